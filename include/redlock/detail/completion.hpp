@@ -1,0 +1,66 @@
+#pragma once
+
+#include <redlock/detail/messages.hpp>
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace redlock::detail {
+
+namespace asio = boost::asio;
+
+/// A completion handler whose executor is kept busy until it has run.
+template <class Handler>
+class pending_handler {
+public:
+    pending_handler(Handler handler, const asio::any_io_executor& fallback)
+        : handler_{std::move(handler)}, work_{asio::get_associated_executor(handler_, fallback)} {}
+
+    /// Never runs the handler inline: user code that blocks would stall every renewal. `running`
+    /// is an executor that is known to be running, if there is one.
+    template <class... Arguments>
+    void post(const asio::any_io_executor* running, std::tuple<Arguments...> arguments) && {
+        auto invoke = [handler = std::move(handler_), arguments = std::move(arguments)]() mutable {
+            asio::get_associated_cancellation_slot(handler).clear();
+            std::apply(std::move(handler), std::move(arguments));
+        };
+        // Posting to the executor of a future would start Asio's system thread pool.
+        if constexpr (!std::is_same_v<executor_type, asio::any_io_executor>) {
+            if (running != nullptr) {
+                asio::post(*running,
+                           [work = std::move(work_), invoke = std::move(invoke)]() mutable {
+                               asio::dispatch(work.get_executor(), std::move(invoke));
+                           });
+                return;
+            }
+        }
+        asio::post(work_.get_executor(), std::move(invoke));
+    }
+
+private:
+    using executor_type = asio::associated_executor_t<Handler, asio::any_io_executor>;
+
+    Handler handler_;
+    asio::executor_work_guard<executor_type> work_;
+};
+
+/// The compiled library's view of a caller who awaits an outcome.
+class completion {
+public:
+    completion() = default;
+    completion(const completion&) = delete;
+    completion& operator=(const completion&) = delete;
+    virtual ~completion() = default;
+
+    virtual void complete(outcome result, const asio::any_io_executor* running) = 0;
+};
+
+} // namespace redlock::detail

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace spdlog {
+class logger;
+} // namespace spdlog
+
+namespace redlock {
+
+/// A length of time in an option. Every `std::chrono` duration converts to it without overflow,
+/// `1.5s` and `hours::max()` included.
+using interval = std::chrono::duration<double>;
+
+inline constexpr std::size_t max_nodes = 16;
+inline constexpr std::size_t max_name_size = 8192;
+inline constexpr std::size_t max_task_size = 1024;
+
+struct client_options {
+    /// Independent Redis masters, each as `host`, `host:port` or `redis://user:password@host/db`.
+    std::vector<std::string> nodes{};
+
+    /// Put before every lock name, and before the library's own keys.
+    std::string key_prefix{};
+
+    /// What other clients are told that this one is doing, unless a call says otherwise.
+    std::string task{};
+
+    /// How long a lock outlives a holder that died. Unset: 10 s, or `max_ttl` if that is less.
+    std::optional<interval> ttl{};
+
+    /// The longest `ttl` in use, and so how long a node that forgot its keys stays out of votes.
+    /// All clients that lock the same name must agree on it.
+    interval max_ttl = std::chrono::seconds{10};
+
+    /// How much the rates of any two clocks may differ.
+    double drift_factor = 0.01;
+
+    /// How long a node may leave requests unanswered before it counts as unreachable.
+    interval node_timeout = std::chrono::milliseconds{500};
+
+    interval health_check_interval = std::chrono::seconds{1};
+
+    /// Turn this off only for throwaway servers, or for nodes with `appendfsync always`.
+    bool restart_guard = true;
+
+    /// Leases plus pending calls. Further calls fail with `errc::overloaded`.
+    std::size_t max_operations = 1'000'000;
+
+    /// Unset: spdlog's default logger.
+    std::shared_ptr<spdlog::logger> logger{};
+};
+
+struct acquire_options {
+    /// Unset: the client's.
+    std::optional<interval> ttl{};
+
+    /// Bounds the whole call. Unset: no limit.
+    std::optional<interval> timeout{};
+
+    /// Empty: the client's. The call copies it.
+    std::string_view task{};
+
+    bool auto_renew = true;
+
+    /// The lease is lost this long after it was acquired, however it is renewed.
+    std::optional<interval> max_hold{};
+
+    /// Asks for a fencing token; see `lease::fence`.
+    bool fence = false;
+};
+
+// g++ 12 destroys a braced argument twice inside a co_await expression.
+static_assert(std::is_trivially_destructible_v<acquire_options>);
+
+/// Splits a list of node addresses at commas and white space.
+std::vector<std::string> parse_nodes(std::string_view list);
+
+} // namespace redlock

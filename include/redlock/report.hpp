@@ -1,0 +1,86 @@
+#pragma once
+
+#include <boost/system/error_code.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock {
+
+using error_code = boost::system::error_code;
+
+/// What one node said to a request.
+enum class answer : std::uint8_t {
+    pending,       ///< Nothing yet when the call was decided.
+    granted,       ///< Yes: a vote.
+    held,          ///< Someone else's key is there.
+    absent,        ///< No key is there or, for a renewal, not this lease's.
+    conflict,      ///< The key is not a lock: it never expires, or is not a string.
+    recovering,    ///< The node forgot its keys too recently to vote.
+    interrupted,   ///< The connection broke, or the node was flushed, during the request.
+    timed_out,     ///< The node has stopped answering, or is too far behind.
+    unreachable,   ///< There is no connection.
+    misconfigured, ///< The node cannot vote until someone changes it or its address.
+    failed,        ///< The node replied with an error, such as being out of memory.
+};
+
+/// Whoever wrote a lock's key. Only `value` and `expires_in` are set for other libraries' locks.
+struct holder {
+    std::string value{};
+    std::chrono::milliseconds expires_in{};
+    std::string host{};
+    std::string ip{};
+    std::int64_t process_id = 0;
+    std::string task{};
+    std::chrono::system_clock::time_point acquired_at{};
+};
+
+struct node_report {
+    std::string address{}; ///< Never includes credentials.
+    redlock::answer answer = redlock::answer::pending;
+    std::string detail{};
+    std::optional<redlock::holder> holder{};
+};
+
+/// Why a call ended as it did.
+struct report {
+    error_code code{};
+    std::string name{};
+    std::string detail{};
+    std::optional<redlock::holder> holder{};
+
+    /// With `errc::recovering`: the time until a quorum votes.
+    std::chrono::milliseconds recovery_left{};
+
+    /// In the order of `client_options::nodes`.
+    std::vector<node_report> nodes{};
+
+    /// All of the above on one line, with names and labels quoted and escaped.
+    [[nodiscard]] std::string message() const;
+};
+
+enum class node_state : std::uint8_t { connecting, voting, recovering, unreachable, misconfigured };
+
+struct node_health {
+    std::string address{};
+    node_state state = node_state::connecting;
+    std::string detail{};
+    std::chrono::milliseconds recovery_left{};
+};
+
+enum class release_status : std::uint8_t {
+    released,    ///< A quorum of nodes no longer has the key.
+    not_held,    ///< The lease had already ended.
+    unconfirmed, ///< Too few nodes answered. The key goes when they reconnect, or expires.
+};
+
+std::string_view to_string(answer value) noexcept;
+std::string_view to_string(node_state value) noexcept;
+std::string_view to_string(release_status value) noexcept;
+std::string to_string(const holder& value);
+
+} // namespace redlock

@@ -1,0 +1,48 @@
+set(scripts fence.lua inspect.lua probe.lua release.lua renew.lua)
+list(TRANSFORM scripts PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/wire/scripts/")
+set(scripts_header "${CMAKE_CURRENT_BINARY_DIR}/wire/scripts.hpp")
+add_custom_command(
+  OUTPUT "${scripts_header}"
+  COMMAND "${CMAKE_COMMAND}" "-DSCRIPTS=${scripts}" "-DOUTPUT=${scripts_header}"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/wire/embed_scripts.cmake"
+  DEPENDS ${scripts} wire/embed_scripts.cmake
+  VERBATIM)
+
+add_library(redlock
+  "${scripts_header}"
+  wire/commands.cpp
+  wire/lock_value.cpp
+  wire/replies.cpp
+  wire/reply_reader.cpp
+  core/acquisition.cpp
+  core/batch.cpp
+  core/cluster.cpp
+  core/diagnosis.cpp
+  core/engine.cpp
+  core/error.cpp
+  core/handshake.cpp
+  core/holding.cpp
+  core/node.cpp
+  core/operation.cpp
+  core/pipeline.cpp
+  core/queries.cpp
+  core/report.cpp
+  core/settings.cpp
+  core/trust.cpp
+  net/connection.cpp
+  net/driver.cpp
+  net/locator.cpp
+  net/system.cpp
+  client/address.cpp
+  client/call.cpp
+  client/client.cpp
+  client/lease.cpp)
+add_library(redlock::redlock ALIAS redlock)
+
+target_compile_features(redlock PUBLIC cxx_std_20)
+target_include_directories(redlock
+  PUBLIC "${PROJECT_SOURCE_DIR}/include"
+  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(redlock
+  PUBLIC Boost::headers Threads::Threads spdlog::spdlog
+  PRIVATE Boost::url PkgConfig::hiredis)

@@ -1,0 +1,104 @@
+#include "client/address.hpp"
+
+#include <redlock/options.hpp>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/url_view.hpp>
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+
+namespace redlock {
+namespace detail {
+namespace {
+
+constexpr std::uint16_t default_port = 6379;
+
+void require(bool condition, const char* otherwise) {
+    if (!condition)
+        throw std::invalid_argument{otherwise};
+}
+
+/// A URL that the library accepts, from what people write.
+std::string as_url(const std::string& written) {
+    std::string text = boost::trim_copy(written);
+    if (text.find("://") == std::string::npos)
+        text.insert(0, "redis://");
+    // Only the last @ ends the credentials.
+    for (std::size_t at = text.find('@'); at != text.rfind('@'); at = text.find('@'))
+        text.replace(at, 1, "%40");
+    return text;
+}
+
+unsigned parse_database(std::string_view path) {
+    unsigned database = 0;
+    if (path.size() > 1) {
+        const char* end = path.data() + path.size();
+        const auto [stop, error] = std::from_chars(path.data() + 1, end, database);
+        require(error == std::errc{} && stop == end, "has a path that is not a database number");
+    }
+    return database;
+}
+
+core::node_address parse_address(const std::string& written) {
+    const std::string text = as_url(written);
+    const auto url = boost::urls::parse_uri(text);
+    require(url.has_value(), "is malformed");
+
+    const std::string scheme = boost::to_lower_copy(std::string{url->scheme()});
+    require(scheme == "redis" || scheme == "valkey" || scheme == "tcp",
+            "has an unsupported scheme (TLS and Unix sockets are not available)");
+    require(!url->has_query() && !url->has_fragment(), "has a ? or a #");
+    require(!url->has_port() || url->port_number() != 0, "has a port outside 1 to 65535");
+
+    core::node_address address{.host = boost::to_lower_copy(url->host_address()),
+                               .port = url->has_port() ? url->port_number() : default_port,
+                               .database = parse_database(url->path())};
+    require(!address.host.empty(), "has no host");
+    require(std::ranges::all_of(address.host, boost::is_alnum() || boost::is_any_of("-_.:")),
+            "has a character that no host name has; give each node as an element of its own");
+
+    // Credentials without a colon are a password, as redis-cli reads them.
+    if (url->has_password()) {
+        address.user = url->user();
+        address.password = url->password();
+    } else if (url->has_userinfo()) {
+        address.password = url->user();
+    }
+    if (address.user.empty() && address.password == "")
+        address.password.reset();
+    return address;
+}
+
+} // namespace
+
+std::vector<core::node_address> parse_addresses(const std::vector<std::string>& nodes) {
+    std::vector<core::node_address> addresses;
+    try {
+        for (const std::string& written : nodes)
+            addresses.push_back(parse_address(written));
+    } catch (const std::invalid_argument& fault) {
+        core::refuse_option(fmt::format(
+            "address {} of nodes {}; write host, host:port, [::1]:port or "
+            "redis://user:password@host:port/database, with the password percent-encoded",
+            addresses.size() + 1, fault.what()));
+    }
+    return addresses;
+}
+
+} // namespace detail
+
+std::vector<std::string> parse_nodes(std::string_view list) {
+    std::vector<std::string> nodes;
+    boost::split(nodes, list, boost::is_space() || boost::is_any_of(","));
+    std::erase(nodes, "");
+    return nodes;
+}
+
+} // namespace redlock

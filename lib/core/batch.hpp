@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/round.hpp"
+#include "core/settings.hpp"
+#include "wire/commands.hpp"
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+/// The rounds of one turn as commands. Healthy nodes all get the same rounds, so they share one
+/// encoding.
+class batch {
+public:
+    explicit batch(const settings& given) noexcept : settings_{&given} {}
+
+    /// Does nothing if these are the rounds that it already has.
+    void encode(const std::vector<round_ptr>& rounds);
+    void clear() noexcept;
+
+    [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
+
+    /// In the order of their replies.
+    [[nodiscard]] std::span<round* const> rounds() const noexcept { return ordered_; }
+
+    /// How many of the rounds each command serves.
+    [[nodiscard]] std::span<const std::size_t> commands() const noexcept { return commands_; }
+
+    [[nodiscard]] bool asks_for_votes() const noexcept { return asks_for_votes_; }
+
+private:
+    void write_command(action kind);
+
+    const settings* settings_;
+    std::vector<round_ptr> given_;
+    std::vector<round*> ordered_;
+    std::vector<std::size_t> commands_;
+    std::vector<wire::lock_request> locks_;
+    std::string bytes_;
+    bool asks_for_votes_ = false;
+};
+
+} // namespace redlock::core

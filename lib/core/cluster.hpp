@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/batch.hpp"
+#include "core/environment.hpp"
+#include "core/node.hpp"
+#include "core/round.hpp"
+
+#include <redlock/report.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace redlock::core {
+
+/// A node's state as last announced.
+struct node_status {
+    node_state state = node_state::connecting;
+    std::string detail{};
+    time_point votes_from = never;
+    connection_id connection = no_connection;
+};
+
+/// All nodes together: starts rounds on them, and announces changes of their states.
+class cluster {
+public:
+    explicit cluster(environment& world);
+    cluster(const cluster&) = delete;
+    cluster& operator=(const cluster&) = delete;
+    ~cluster() = default;
+
+    [[nodiscard]] std::size_t size() const noexcept { return nodes_.size(); }
+    node& operator[](std::size_t index) noexcept { return nodes_[index]; }
+    const node& operator[](std::size_t index) const noexcept { return nodes_[index]; }
+    auto begin() noexcept { return nodes_.begin(); }
+    auto end() noexcept { return nodes_.end(); }
+
+    /// No answer comes before the next flush.
+    round_ptr start(request asked);
+    void start_on(std::size_t index, request asked);
+
+    /// Unlocks wherever the claim may have reached, whether or not those nodes have answered.
+    round_ptr withdraw(const std::shared_ptr<claim>& given_up);
+
+    /// Answers that come of flushing can start further rounds, which it also flushes.
+    void flush();
+
+    /// Brings `statuses` up to date, and logs each change of state. Returns whether any changed.
+    bool announce();
+    [[nodiscard]] const std::vector<node_status>& statuses() const noexcept { return statuses_; }
+
+    [[nodiscard]] time_point deadline() const noexcept;
+
+private:
+    [[nodiscard]] std::size_t backlog_limit() const;
+    void log_change(std::size_t index, node_state before);
+
+    environment* world_;
+    std::vector<node> nodes_;
+    std::vector<node_status> statuses_;
+    batch batch_;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/cluster.hpp"
+#include "core/deadlines.hpp"
+#include "core/environment.hpp"
+#include "core/operation.hpp"
+#include "wire/lock_value.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace redlock::core {
+
+/// What the operations of one client share.
+struct context {
+    context(environment given, wire::value_writer writer)
+        : world{std::move(given)}, nodes{world}, values{std::move(writer)} {}
+
+    template <class Operation, class... Arguments>
+    void launch(call_id id, Arguments&&... arguments) {
+        auto made = std::make_unique<Operation>(*this, id, std::forward<Arguments>(arguments)...);
+        operation& launched = *made;
+        operations.emplace(id, std::move(made));
+        launched.start();
+    }
+
+    [[nodiscard]] operation* find(call_id id) const {
+        const auto entry = operations.find(id);
+        return entry == operations.end() ? nullptr : entry->second.get();
+    }
+
+    environment world;
+    cluster nodes;
+    deadlines alarms;
+    wire::value_writer values;
+
+    /// The largest fence proposed or seen.
+    std::uint64_t last_fence = 0;
+
+    boost::unordered_flat_map<call_id, std::unique_ptr<operation>> operations;
+    std::vector<std::unique_ptr<operation>> retired;
+    std::set<call_id> node_watchers;
+    std::vector<detail::outcome> outcomes;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,28 @@
+#pragma once
+
+// From nodes' answers to an error code and a report.
+
+#include "core/context.hpp"
+#include "core/round.hpp"
+
+#include <redlock/error.hpp>
+#include <redlock/report.hpp>
+
+#include <optional>
+
+namespace redlock::core {
+
+/// What rules out a quorum of working, voting nodes, if anything. Nodes that are yet to answer
+/// get the benefit of the doubt.
+std::optional<errc> obstacle(const answers& given);
+
+/// The nodes' states, as the answers that they would give to an acquire of a free lock.
+answers current_answers(const cluster& nodes);
+
+report describe(const context& shared, const answers& given, error_code code);
+report describe(const context& shared, const round& asked, error_code code);
+
+/// On how many nodes a report shows its holder.
+std::size_t sightings(const report& seen);
+
+} // namespace redlock::core

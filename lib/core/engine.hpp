@@ -1,0 +1,91 @@
+#pragma once
+
+#include "core/context.hpp"
+#include "core/settings.hpp"
+#include "core/time.hpp"
+
+#include <redlock/detail/messages.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+/// What makes one client's values differ from all others'.
+struct identity {
+    std::string host;
+    std::int64_t process_id;
+    wire::unique_id seed;
+};
+
+/// A whole client without I/O: it takes calls, bytes and the time, and gives bytes, outcomes and
+/// its next deadline.
+///
+/// A driver repeats: `set_time`; any number of inputs; `flush`; then it takes the outputs. The
+/// time must have been read after the inputs arrived.
+class engine {
+public:
+    engine(settings given, const identity& self, instant now);
+
+    void set_time(instant now) noexcept { context_.world.now = now; }
+
+    // Inputs. Those of a node are for the connection that `connection` names, and no older one.
+    void submit(call_id call, detail::command request);
+    void connected(std::size_t node, std::string_view local_ip);
+    void received(std::size_t node, std::string_view bytes) {
+        context_.nodes[node].received(bytes);
+    }
+    void disconnected(std::size_t node, std::string_view why) {
+        context_.nodes[node].disconnected(why);
+    }
+
+    /// Acts on the deadlines that have passed.
+    void expire();
+
+    /// Returns whether `statuses` changed.
+    bool flush();
+
+    // Outputs. The driver empties the mutable ones.
+    [[nodiscard]] connection_id connection(std::size_t node) const noexcept {
+        return context_.nodes[node].connection();
+    }
+    [[nodiscard]] std::string& output(std::size_t node) noexcept {
+        return context_.nodes[node].output();
+    }
+    [[nodiscard]] std::vector<detail::outcome>& outcomes() noexcept { return context_.outcomes; }
+    [[nodiscard]] std::vector<notice>& notices() noexcept { return context_.world.notices; }
+    [[nodiscard]] const std::vector<node_status>& statuses() const noexcept {
+        return context_.nodes.statuses();
+    }
+    [[nodiscard]] time_point deadline() const noexcept;
+
+    /// Every call has completed, and no connection is wanted.
+    [[nodiscard]] bool closed() const noexcept { return closed_; }
+
+    /// The outcome of a command whose lease or client is gone.
+    static detail::outcome answer_too_late(call_id call, const detail::command& request);
+
+private:
+    bool route(call_id call, detail::acquire_command& request);
+    bool route(call_id call, const detail::inspect_command& request);
+    bool route(call_id call, const detail::wait_ready_command& request);
+    bool route(call_id call, const detail::extend_command& request);
+    bool route(call_id call, const detail::wait_lost_command& request);
+    bool route(call_id call, const detail::release_command& request);
+    bool route(call_id call, const detail::close_command& request);
+    bool route(call_id call, const detail::cancel_command& request);
+
+    [[nodiscard]] bool admits_calls() const;
+    void finish_closing();
+
+    context context_;
+    bool node_news_ = false;
+    time_point close_by_ = never;
+    std::vector<call_id> close_calls_;
+    bool closed_ = false;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,32 @@
+#pragma once
+
+// Logging in, and finding out that a server is of a kind that must not vote.
+
+#include "core/pipeline.hpp"
+#include "core/settings.hpp"
+#include "wire/reply_reader.hpp"
+
+#include <redlock/report.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace redlock::core {
+
+/// Why a node does not answer requests.
+struct fault {
+    redlock::answer answer;
+    std::string detail;
+};
+
+/// An error reply, as a misconfiguration or as a failure that may pass.
+fault fault_of(std::string_view error_reply);
+
+/// Nothing is written to the server before these have succeeded: it could reach the wrong
+/// database, or run as the wrong user.
+void write_login(const node_address& address, std::string& out, pipeline& expected);
+
+std::optional<fault> read_login_reply(step asked, const wire::reply& from);
+
+} // namespace redlock::core

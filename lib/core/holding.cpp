@@ -1,0 +1,220 @@
+#include "core/holding.hpp"
+
+#include "core/context.hpp"
+#include "core/diagnosis.hpp"
+#include "core/validity.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace redlock::core {
+
+holding::holding(context& shared, call_id id, const round& won, time_point started,
+                 time_point valid_until, const lease_terms& terms)
+    : operation{shared, id},
+      claim_{won.request().claim},
+      ttl_{terms.ttl},
+      hold_until_{terms.max_hold ? started + *terms.max_hold : never},
+      valid_until_{std::min(valid_until, hold_until_)},
+      auto_renew_{terms.auto_renew} {
+    grant_ =
+        std::make_shared<grant>(id, won, shared.world.settings.name_of(claim_->key), valid_until_);
+    plan_renewal(started);
+}
+
+void holding::start() {
+    complete({.call = id(), .grant = grant_});
+    schedule();
+}
+
+/// Timers fire late, and the owner must hear of the loss before the validity ends.
+time_point holding::loss_time() const noexcept {
+    return valid_until_ - std::min<duration>(duration{ttl_} / 50, milliseconds{10});
+}
+
+void holding::plan_renewal(time_point last_started) {
+    if (!auto_renew_ || valid_until_ == hold_until_) {
+        renew_at_ = never;
+        return;
+    }
+    // On a grid, so that leases of about the same age share a batch.
+    const time_point due = last_started + (duration{ttl_} / 3);
+    renew_at_ = due - (due.time_since_epoch() % (duration{ttl_} / 256));
+}
+
+void holding::schedule() {
+    wake_at(std::min(renew_at_, loss_time()));
+}
+
+bool holding::lose_if_expired() {
+    if (stage_ == stage::held && now() >= loss_time()) {
+        if (valid_until_ == hold_until_)
+            lose("it reached max_hold", nullptr);
+        else if (renewals_.empty() || renewals_.back().result == verdict::won)
+            lose("its validity ran out before it was renewed", nullptr);
+        else
+            lose("no quorum renewed it in time", renewals_.back().round.get());
+    }
+    return stage_ != stage::held;
+}
+
+void holding::on_alarm() {
+    if (lose_if_expired())
+        return;
+    renew_at_ = never;
+    renew(no_call, ttl_);
+    schedule();
+}
+
+void holding::extend(call_id call, std::optional<milliseconds> ttl) {
+    if (lose_if_expired())
+        complete({.call = call, .code = errc::lost, .report = grant_->loss()});
+    else
+        renew(call, ttl.value_or(ttl_));
+}
+
+void holding::renew(call_id call, milliseconds ttl) {
+    if (hold_until_ != never)
+        ttl = std::min(ttl, ttl_for(hold_until_ - now(), shared().world.settings.drift_factor));
+    std::erase_if(renewals_, [](const renewal& old) { return old.result != verdict::pending; });
+    renewals_.push_back({watch(shared().nodes.start({action::renew, claim_, ttl})), call});
+}
+
+void holding::on_progress(round& from, std::size_t node) {
+    if (&from == release_.get())
+        return on_release(from.answers());
+    if (!lose_if_expired()) {
+        const auto is_source = [&](const renewal& each) { return each.round.get() == &from; };
+        on_renewal(*std::ranges::find_if(renewals_, is_source), node);
+    }
+}
+
+void holding::on_renewal(renewal& asked, std::size_t node) {
+    const round& votes = *asked.round.get();
+    const answers& given = votes.answers();
+    // Only a won renewal puts keys back, so these nodes will never have the key again.
+    if (blocks_quorum(given.size(), given.count(answer::absent)))
+        return lose("its key is gone from too many nodes", &votes);
+    if (asked.result == verdict::won)
+        return repair(votes, node);
+    if (asked.result == verdict::lost)
+        return;
+
+    asked.result = given.tally();
+    if (asked.result == verdict::won) {
+        on_renewed(votes);
+        if (stage_ == stage::held)
+            complete({.call = std::exchange(asked.call, no_call)});
+    } else if (asked.result == verdict::lost) {
+        if (auto_renew_) {
+            const duration pause = std::min<duration>(duration{ttl_} / 16, milliseconds{100});
+            renew_at_ = std::min(renew_at_, now() + pause);
+            schedule();
+        }
+        if (asked.call != no_call) {
+            const errc code = obstacle(given).value_or(errc::no_quorum);
+            complete(std::exchange(asked.call, no_call), describe(shared(), votes, code), code);
+        }
+    }
+}
+
+void holding::on_renewed(const round& won) {
+    const milliseconds ttl = won.request().ttl;
+    const time_point until =
+        std::clamp(valid_until(won.started(), ttl, shared().world.settings.drift_factor),
+                   valid_until_, hold_until_);
+    if (!grant_->extend(valid_until_, until)) {
+        if (!grant_->surrendered())
+            lose("its validity ran out as it was being renewed", &won);
+        return;
+    }
+    valid_until_ = until;
+    if (ttl >= ttl_ || valid_until_ == hold_until_)
+        plan_renewal(won.started());
+    schedule();
+    for (std::size_t node = 0; node != won.answers().size(); ++node)
+        repair(won, node);
+}
+
+void holding::repair(const round& won, std::size_t node) {
+    if (won.answers()[node] == answer::absent)
+        shared().nodes.start_on(node, {action::repair, claim_, won.request().ttl});
+}
+
+/// The keys stay until the release, because the work that they protect may still be running.
+void holding::lose(std::string_view why, const round* evidence) {
+    auto loss =
+        std::make_shared<report>(evidence != nullptr ? describe(shared(), *evidence, errc::lost)
+                                                     : report{.code = errc::lost});
+    loss->name = grant_->name();
+    loss->detail = why;
+    if (!grant_->surrendered())
+        shared().world.notices.push_back({notice::severity::warning, loss->message()});
+    grant_->lose(loss);
+    stage_ = stage::lost;
+    end_waits({}, loss);
+}
+
+void holding::end_waits(error_code for_watchers, const std::shared_ptr<const report>& why) {
+    wake_at(never);
+    for (const call_id call : std::exchange(loss_watchers_, {}))
+        complete({.call = call, .code = for_watchers});
+    for (const renewal& each : std::exchange(renewals_, {}))
+        complete({.call = each.call, .code = errc::lost, .report = why});
+}
+
+void holding::wait_lost(call_id call) {
+    if (lose_if_expired())
+        complete({.call = call});
+    else
+        loss_watchers_.push_back(call);
+}
+
+void holding::release(call_id call) {
+    const bool was_held = !lose_if_expired();
+    if (!was_held)
+        complete({.call = call, .release = release_status::not_held});
+    if (stage_ == stage::releasing)
+        return;
+
+    stage_ = stage::releasing;
+    grant_->end();
+    end_waits(aborted(), nullptr);
+    round_ptr unlock = shared().nodes.withdraw(claim_);
+    if (!was_held || call == no_call)
+        return retire();
+    release_ = watch(std::move(unlock));
+    release_call_ = call;
+}
+
+void holding::on_release(const answers& given) {
+    release_status status = release_status::released;
+    if (blocks_quorum(given.size(), given.count(answer::absent))) {
+        status = release_status::not_held;
+    } else if (given.count(answer::granted) < quorum(given.size())) {
+        if (given.count(answer::pending) != 0)
+            return;
+        if (given.count(answer::granted, answer::absent) < quorum(given.size()))
+            status = release_status::unconfirmed;
+    }
+    complete({.call = release_call_, .release = status});
+    retire();
+}
+
+void holding::cancel(call_id call) {
+    const auto extension = std::ranges::find(renewals_, call, &renewal::call);
+    if (extension != renewals_.end())
+        extension->call = no_call;
+    else if (call == release_call_)
+        retire();
+    else if (std::erase(loss_watchers_, call) == 0)
+        return;
+    complete({.call = call, .code = aborted()});
+}
+
+void holding::close() {
+    if (stage_ == stage::held)
+        lose("its client was closed", nullptr);
+}
+
+} // namespace redlock::core

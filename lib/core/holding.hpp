@@ -1,0 +1,79 @@
+#pragma once
+
+#include "core/grant.hpp"
+#include "core/operation.hpp"
+#include "core/round.hpp"
+#include "core/settings.hpp"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+/// From a grant to its end: renewal, repair, loss and release.
+class holding final : public operation {
+public:
+    /// `started` and `valid_until` are those of the attempt that set the key.
+    holding(context& shared, call_id id, const round& won, time_point started,
+            time_point valid_until, const lease_terms& terms);
+    holding(const holding&) = delete;
+    holding& operator=(const holding&) = delete;
+    ~holding() override { grant_->end(); }
+
+    /// Completes the acquire call.
+    void start() override;
+
+    void extend(call_id call, std::optional<milliseconds> ttl);
+    void wait_lost(call_id call);
+    void release(call_id call);
+
+    void cancel(call_id call) override;
+    void close() override;
+    void on_alarm() override;
+
+private:
+    enum class stage : std::uint8_t { held, lost, releasing };
+
+    struct renewal {
+        watched_round round;
+        call_id call = no_call;
+        verdict result = verdict::pending;
+    };
+
+    void on_progress(round& from, std::size_t node) override;
+
+    [[nodiscard]] time_point loss_time() const noexcept;
+    void plan_renewal(time_point last_started);
+    void schedule();
+    bool lose_if_expired();
+
+    void renew(call_id call, milliseconds ttl);
+    void on_renewal(renewal& asked, std::size_t node);
+    void on_renewed(const round& won);
+    void repair(const round& won, std::size_t node);
+
+    void lose(std::string_view why, const round* evidence);
+    void end_waits(error_code for_watchers, const std::shared_ptr<const report>& why);
+    void on_release(const answers& given);
+
+    std::shared_ptr<claim> claim_;
+    std::shared_ptr<grant> grant_;
+    milliseconds ttl_;
+    time_point hold_until_;
+    time_point valid_until_;
+    time_point renew_at_ = never;
+    bool auto_renew_;
+    stage stage_ = stage::held;
+
+    /// Decided ones stay until the next starts, because late answers can call for repair.
+    std::vector<renewal> renewals_;
+    std::vector<call_id> loss_watchers_;
+
+    watched_round release_;
+    call_id release_call_ = no_call;
+};
+
+} // namespace redlock::core

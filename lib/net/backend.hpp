@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/cluster.hpp"
+#include "net/inbox.hpp"
+
+#include <redlock/detail/messages.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace redlock::detail {
+
+/// All that other threads may touch of a running client.
+struct backend {
+    std::vector<std::string> addresses;
+    net::inbox inbox;
+    std::atomic<call_id> last_call = no_call;
+
+    std::mutex statuses_mutex;
+    std::vector<core::node_status> statuses;
+};
+
+} // namespace redlock::detail

@@ -1,0 +1,203 @@
+#include "net/driver.hpp"
+
+#include "core/engine.hpp"
+#include "net/connection.hpp"
+#include "net/locator.hpp"
+#include "net/shutdown_service.hpp"
+#include "net/strand.hpp"
+#include "net/system.hpp"
+
+#include <boost/asio/basic_waitable_timer.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <spdlog/logger.h>
+
+#include <utility>
+#include <vector>
+
+namespace redlock::net {
+namespace {
+
+spdlog::level::level_enum log_level(core::notice::severity level) {
+    if (level == core::notice::severity::warning)
+        return spdlog::level::warn;
+    return level == core::notice::severity::info ? spdlog::level::info : spdlog::level::debug;
+}
+
+/// Feeds the engine from the inbox, the sockets and the timer, and carries out what it wants.
+class driver final : public connection_listener, public std::enable_shared_from_this<driver> {
+public:
+    driver(const asio::any_io_executor& executor, const core::settings& given,
+           std::shared_ptr<spdlog::logger> logger, std::shared_ptr<detail::backend> shared)
+        : executor_{executor},
+          strand_{executor},
+          timer_{strand_},
+          logger_{std::move(logger)},
+          shared_{std::move(shared)},
+          engine_{given, new_identity(), now()} {
+        for (const core::node_address& node : given.nodes)
+            links_.push_back({std::make_shared<locator>(strand_, node.host, node.port)});
+        const asio::ip::tcp::socket brings_its_service{executor};
+    }
+
+    driver(const driver&) = delete;
+    driver& operator=(const driver&) = delete;
+    ~driver() = default;
+
+    void wake() {
+        asio::post(strand_, [self = shared_from_this()] { self->drain(); });
+    }
+
+    /// The execution context is going, so handlers are destroyed instead of run.
+    void abandon() {
+        const std::vector<letter> unread = stop();
+        std::exchange(waiters_, {}).clear();
+    }
+
+private:
+    struct link {
+        std::shared_ptr<locator> where;
+        std::shared_ptr<connection> open{};
+        core::connection_id id = core::no_connection;
+    };
+
+    void drain() {
+        shared_->inbox.take(letters_);
+        step([&] {
+            for (letter& next : letters_) {
+                if (next.waiter)
+                    waiters_.emplace(next.call, std::move(next.waiter));
+                engine_.submit(next.call, std::move(next.request));
+            }
+            letters_.clear();
+        });
+    }
+
+    void on_connected(std::size_t node, std::string_view local_ip) override {
+        step([&] { engine_.connected(node, local_ip); });
+    }
+
+    void on_received(std::size_t node, std::string_view bytes) override {
+        step([&] { engine_.received(node, bytes); });
+    }
+
+    void on_disconnected(std::size_t node, std::string_view why) override {
+        step([&] { engine_.disconnected(node, why); });
+    }
+
+    void step(const auto& give_input) {
+        if (engine_.closed())
+            return;
+        engine_.set_time(now());
+        give_input();
+        if (engine_.flush()) {
+            const std::scoped_lock guard{shared_->statuses_mutex};
+            shared_->statuses = engine_.statuses();
+        }
+        if (engine_.closed()) {
+            for (letter& late : stop()) {
+                if (late.waiter)
+                    late.waiter->complete(core::engine::answer_too_late(late.call, late.request),
+                                          &executor_);
+            }
+        } else {
+            update_links();
+            update_timer();
+        }
+        deliver();
+    }
+
+    void update_links() {
+        for (std::size_t node = 0; node != links_.size(); ++node) {
+            link& each = links_[node];
+            if (const core::connection_id wanted = engine_.connection(node); wanted != each.id) {
+                if (each.open)
+                    std::exchange(each.open, nullptr)->abandon();
+                each.id = wanted;
+                if (wanted != core::no_connection) {
+                    each.open = std::make_shared<connection>(strand_, shared_from_this(), node);
+                    each.open->open(*each.where);
+                }
+            }
+            if (std::string& output = engine_.output(node); !output.empty())
+                each.open->send(output);
+        }
+    }
+
+    /// A timer that is too early costs one idle step, so it is only ever moved forward.
+    void update_timer() {
+        const core::time_point deadline = engine_.deadline();
+        if (deadline >= timer_set_for_)
+            return;
+        timer_set_for_ = deadline;
+        timer_.expires_after(deadline - steady_now());
+        timer_.async_wait([self = shared_from_this()](boost::system::error_code cancelled) {
+            if (cancelled)
+                return;
+            self->timer_set_for_ = core::never;
+            self->step([&] { self->engine_.expire(); });
+        });
+    }
+
+    void deliver() {
+        for (detail::outcome& result : engine_.outcomes()) {
+            const auto entry = waiters_.find(result.call);
+            const std::unique_ptr<detail::completion> waiter = std::move(entry->second);
+            waiters_.erase(entry);
+            waiter->complete(std::move(result), &executor_);
+        }
+        engine_.outcomes().clear();
+        for (const core::notice& line : engine_.notices())
+            logger_->log(log_level(line.level), "redlock: {}", line.text);
+        engine_.notices().clear();
+    }
+
+    /// Returns the letters that were never read.
+    std::vector<letter> stop() {
+        timer_.cancel();
+        for (link& each : std::exchange(links_, {})) {
+            each.where->stop();
+            if (each.open)
+                each.open->close();
+        }
+        return shared_->inbox.close();
+    }
+
+    asio::any_io_executor executor_;
+    strand strand_;
+    asio::basic_waitable_timer<std::chrono::steady_clock,
+                               asio::wait_traits<std::chrono::steady_clock>, strand>
+        timer_;
+    core::time_point timer_set_for_ = core::never;
+    std::shared_ptr<spdlog::logger> logger_;
+    std::shared_ptr<detail::backend> shared_;
+    core::engine engine_;
+    std::vector<link> links_;
+    std::vector<letter> letters_;
+    boost::unordered_flat_map<detail::call_id, std::unique_ptr<detail::completion>> waiters_;
+};
+
+} // namespace
+
+std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& executor,
+                                              const core::settings& given,
+                                              std::shared_ptr<spdlog::logger> logger) {
+    auto shared = std::make_shared<detail::backend>();
+    for (const core::node_address& node : given.nodes)
+        shared->addresses.push_back(node.label());
+    shared->statuses.resize(given.nodes.size());
+
+    // The open inbox is what keeps the driver alive.
+    const auto running = std::make_shared<driver>(executor, given, std::move(logger), shared);
+    shared->inbox.open(executor, [running] { running->wake(); });
+
+    auto& service =
+        asio::use_service<shutdown_service>(asio::query(executor, asio::execution::context));
+    service.watch(running, [&doomed = *running] { doomed.abandon(); });
+    service.watch(shared, [&inbox = shared->inbox] { inbox.forget_executor(); });
+
+    running->wake();
+    return shared;
+}
+
+} // namespace redlock::net

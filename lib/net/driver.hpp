@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/settings.hpp"
+#include "net/backend.hpp"
+
+#include <boost/asio/any_io_executor.hpp>
+
+#include <memory>
+
+namespace spdlog {
+class logger;
+} // namespace spdlog
+
+namespace redlock::net {
+
+/// Runs an engine on `executor`, until a `close_command` has finished or the execution context
+/// shuts down.
+std::shared_ptr<detail::backend> start_driver(const boost::asio::any_io_executor& executor,
+                                              const core::settings& given,
+                                              std::shared_ptr<spdlog::logger> logger);
+
+} // namespace redlock::net

@@ -1,0 +1,114 @@
+#include "wire/lock_value.hpp"
+
+#include <boost/algorithm/hex.hpp>
+#include <spdlog/fmt/chrono.h>
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ctime>
+#include <optional>
+
+namespace redlock::wire {
+namespace {
+
+using std::chrono::system_clock;
+
+constexpr std::string_view format_tag = "redlock/1 ";
+constexpr std::size_t id_digits = 2 * sizeof(unique_id);
+
+void append_id(std::string& out, const unique_id& id) {
+    std::array<char, id_digits> digits{};
+    boost::algorithm::hex_lower(id, digits.data());
+    out.append(digits.data(), digits.size());
+}
+
+/// Takes `label`, a word and a space from the front of `text`, and returns the word.
+std::optional<std::string_view> take_field(std::string_view& text, std::string_view label) {
+    const std::size_t end = text.find(' ');
+    if (!text.starts_with(label) || end == std::string_view::npos)
+        return std::nullopt;
+    const std::string_view word = text.substr(label.size(), end - label.size());
+    text.remove_prefix(end + 1);
+    return word;
+}
+
+std::int64_t read_number(std::string_view digits) {
+    std::int32_t number = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    return number;
+}
+
+system_clock::time_point read_time(const std::string& text) {
+    constexpr int last_year = 2200 - 1900; // The clock's nanoseconds overflow soon after.
+    std::tm fields{};
+    const char* fraction = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &fields);
+    if (fraction == nullptr || fields.tm_year < 0 || fields.tm_year > last_year)
+        return {};
+    return system_clock::from_time_t(::timegm(&fields)) +
+           std::chrono::milliseconds{read_number(fraction)};
+}
+
+} // namespace
+
+std::string to_text(const unique_id& id) {
+    std::string text;
+    append_id(text, id);
+    return text;
+}
+
+value_writer::value_writer(std::string_view host, std::int64_t process_id)
+    : host_{host}, process_id_{process_id} {
+    std::ranges::replace(host_, ' ', '_');
+}
+
+void value_writer::set_ip(std::string_view ip) {
+    ip_ = ip;
+    start_.clear();
+}
+
+std::string value_writer::write(system_clock::time_point at, const unique_id& id,
+                                std::string_view task) {
+    const auto second = std::chrono::floor<std::chrono::seconds>(at);
+    if (start_.empty() || second != start_second_) {
+        start_second_ = second;
+        start_ = fmt::format("{}host={} ip={} pid={} at={:%Y-%m-%dT%H:%M:%S}.", format_tag, host_,
+                             ip_, process_id_, fmt::gmtime(system_clock::to_time_t(second)));
+    }
+    // The leading 1 keeps the zeros, and is dropped.
+    const fmt::format_int milliseconds{1000 + ((at - second) / std::chrono::milliseconds{1})};
+    constexpr std::string_view before_id = "Z id=";
+    constexpr std::string_view before_task = " task=";
+
+    std::string value;
+    value.reserve(start_.size() + 3 + before_id.size() + id_digits + before_task.size() +
+                  task.size());
+    value.append(start_).append(milliseconds.data() + 1, 3).append(before_id);
+    append_id(value, id);
+    value.append(before_task).append(task);
+    return value;
+}
+
+holder read_value(std::string_view value) {
+    holder result{.value = std::string{value}};
+    if (!value.starts_with(format_tag))
+        return result;
+    value.remove_prefix(format_tag.size());
+
+    constexpr std::string_view task_label = "task=";
+    const auto host = take_field(value, "host=");
+    const auto ip = take_field(value, "ip=");
+    const auto process_id = take_field(value, "pid=");
+    const auto at = take_field(value, "at=");
+    if (host && ip && process_id && at && take_field(value, "id=") &&
+        value.starts_with(task_label)) {
+        result.host = *host;
+        result.ip = *ip;
+        result.process_id = read_number(*process_id);
+        result.acquired_at = read_time(std::string{*at});
+        result.task = value.substr(task_label.size());
+    }
+    return result;
+}
+
+} // namespace redlock::wire

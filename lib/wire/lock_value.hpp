@@ -1,0 +1,46 @@
+#pragma once
+
+// The value under a lock's key:
+//
+//   redlock/1 host=web-1 ip=10.0.0.7 pid=42 at=2030-01-02T03:04:05.678Z id=<32 hex> task=report
+//
+// The task comes last, so it needs no escaping.
+
+#include <redlock/report.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace redlock::wire {
+
+using unique_id = std::array<std::uint64_t, 2>;
+
+std::string to_text(const unique_id& id);
+
+class value_writer {
+public:
+    value_writer(std::string_view host, std::int64_t process_id);
+
+    void set_ip(std::string_view ip);
+    [[nodiscard]] bool knows_ip() const noexcept { return !ip_.empty(); }
+
+    std::string write(std::chrono::system_clock::time_point at, const unique_id& id,
+                      std::string_view task);
+
+private:
+    std::string host_;
+    std::int64_t process_id_;
+    std::string ip_;
+
+    // Everything before the milliseconds, which changes only once a second.
+    std::string start_;
+    std::chrono::sys_seconds start_second_;
+};
+
+/// Accepts any value. One in another format gives a holder with only `value` set.
+holder read_value(std::string_view value);
+
+} // namespace redlock::wire

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct redisReader;
+
+namespace redlock::wire {
+
+/// A peer sent something that no Redis server would. The text never quotes a reply.
+class protocol_error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+enum class reply_type : std::uint8_t { nil, integer, status, error, string, array };
+
+struct element {
+    reply_type type = reply_type::nil;
+    std::int64_t integer = 0;
+    std::string text{};
+};
+
+/// No reply that the library asks for has nested arrays.
+struct reply : element {
+    std::vector<element> elements{};
+};
+
+/// Cuts a byte stream into replies with hiredis's reader, in bounded memory.
+class reply_reader {
+public:
+    static constexpr std::size_t max_string_size = std::size_t{64} * 1024;
+    static constexpr std::size_t max_array_size = 1024;
+
+    reply_reader();
+
+    void feed(std::string_view bytes);
+
+    /// The next whole reply, valid until the next call, or null. Throws `protocol_error`.
+    const reply* next();
+
+private:
+    struct deleter {
+        void operator()(redisReader* reader) const noexcept;
+    };
+
+    // On the heap because hiredis keeps its address. Reused, so most replies allocate nothing.
+    std::unique_ptr<reply> reply_;
+    std::unique_ptr<redisReader, deleter> reader_;
+};
+
+} // namespace redlock::wire

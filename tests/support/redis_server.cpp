@@ -1,0 +1,119 @@
+#include "support/redis_server.hpp"
+
+#include "support/wait_until.hpp"
+
+#include <hiredis/hiredis.h>
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <stdexcept>
+
+namespace redlock::support {
+namespace {
+
+constexpr std::string_view no_answer = "(no answer)";
+
+std::string as_text(const redisReply& reply) { // NOLINT(misc-no-recursion)
+    if (reply.type == REDIS_REPLY_NIL)
+        return "(nil)";
+    if (reply.type == REDIS_REPLY_INTEGER)
+        return std::to_string(reply.integer);
+    if (reply.type != REDIS_REPLY_ARRAY)
+        return (reply.type == REDIS_REPLY_ERROR ? "(error) " : "") +
+               std::string{reply.str, reply.len};
+    std::string text;
+    for (const redisReply* element : std::span{reply.element, reply.elements})
+        text += as_text(*element) + '\n';
+    return text;
+}
+
+std::string run(redisContext& connection, const words& command) {
+    std::vector<const char*> arguments;
+    std::vector<std::size_t> sizes;
+    for (const std::string& word : command) {
+        arguments.push_back(word.data());
+        sizes.push_back(word.size());
+    }
+    const std::unique_ptr<void, decltype(&freeReplyObject)> reply{
+        redisCommandArgv(&connection, static_cast<int>(command.size()), arguments.data(),
+                         sizes.data()),
+        freeReplyObject};
+    return reply ? as_text(*static_cast<redisReply*>(reply.get())) : std::string{no_answer};
+}
+
+} // namespace
+
+std::string redis_command(std::uint16_t port, const words& command,
+                          const std::vector<words>& prelude) {
+    const ::timeval limit{10, 0};
+    const std::unique_ptr<redisContext, decltype(&redisFree)> connection{
+        redisConnectWithTimeout("127.0.0.1", port, limit), redisFree};
+    if (!connection || connection->err != 0 || redisSetTimeout(connection.get(), limit) != REDIS_OK)
+        return std::string{no_answer};
+    for (const words& first : prelude)
+        run(*connection, first);
+    return run(*connection, command);
+}
+
+redis_server::redis_server(words arguments)
+    : arguments_{std::move(arguments)},
+      snapshot_{std::filesystem::temp_directory_path() /
+                fmt::format("redlock-{}-{}.rdb", ::getpid(), port_)} {
+    start();
+}
+
+redis_server::~redis_server() {
+    kill();
+    std::error_code ignored;
+    std::filesystem::remove(snapshot_, ignored);
+}
+
+std::string redis_server::address() const {
+    return fmt::format("127.0.0.1:{}", port_);
+}
+
+void redis_server::start() {
+    words line{"redis-server"};
+    line.insert(line.end(), arguments_.begin(), arguments_.end());
+    line.insert(line.end(), {"--bind", "127.0.0.1", "--port", std::to_string(port_), "--logfile",
+                             "/dev/null", "--dir", snapshot_.parent_path()});
+    if (std::ranges::count(line, "--sentinel") == 0)
+        line.insert(line.end(), {"--save", "", "--dbfilename", snapshot_.filename()});
+    process_.emplace(line);
+    const auto answers = [&] {
+        const std::string reply = command({"PING"});
+        return reply != no_answer && !reply.starts_with("(error) LOADING");
+    };
+    if (!wait_until(answers))
+        throw std::runtime_error{"redis-server did not start on " + address()};
+}
+
+void redis_server::restart() {
+    kill();
+    start();
+}
+
+std::string redis_server::info(std::string_view field) const {
+    const std::string all = command({"INFO", "everything"});
+    const std::string label = fmt::format("\n{}:", field);
+    const std::size_t start = all.find(label);
+    if (start == std::string::npos)
+        return {};
+    return all.substr(start + label.size(), all.find('\r', start) - start - label.size());
+}
+
+redis_cluster::redis_cluster(std::size_t nodes, const words& arguments) {
+    while (size() != nodes)
+        emplace_back(arguments);
+}
+
+words redis_cluster::addresses() const {
+    words all;
+    for (const redis_server& node : *this)
+        all.push_back(node.address());
+    return all;
+}
+
+} // namespace redlock::support

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "support/descriptor.hpp"
+#include "support/process.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::support {
+
+using words = std::vector<std::string>;
+
+/// Runs one command on a connection of its own, after `prelude`'s. The reply comes as text:
+/// "(nil)", "(error) ...", or an array's elements each followed by a newline.
+std::string redis_command(std::uint16_t port, const words& command,
+                          const std::vector<words>& prelude = {});
+
+/// A throwaway `redis-server` on a loopback port that stays its own across restarts.
+class redis_server {
+public:
+    /// Returns once the server answers.
+    explicit redis_server(words arguments = {});
+    redis_server(const redis_server&) = delete;
+    redis_server& operator=(const redis_server&) = delete;
+    ~redis_server();
+
+    [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
+    [[nodiscard]] std::string address() const;
+
+    /// With the keys of the last SAVE, if there was one.
+    void start();
+    void kill() { process_.reset(); }
+    void restart();
+    void freeze() const { process_.value().freeze(); }
+    void thaw() const { process_.value().thaw(); }
+
+    std::string command(const words& command, const std::vector<words>& prelude = {}) const {
+        return redis_command(port_, command, prelude);
+    }
+
+    /// One field of INFO, or nothing.
+    [[nodiscard]] std::string info(std::string_view field) const;
+
+private:
+    words arguments_;
+    loopback_socket reservation_;
+    std::uint16_t port_ = reservation_.reserve_port();
+    std::filesystem::path snapshot_;
+    std::optional<process> process_;
+};
+
+class redis_cluster : public std::deque<redis_server> {
+public:
+    explicit redis_cluster(std::size_t nodes, const words& arguments = {});
+
+    [[nodiscard]] words addresses() const;
+};
+
+} // namespace redlock::support
