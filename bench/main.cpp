@@ -18,21 +18,22 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t node_count = 5;
-constexpr std::size_t round_count = 9;
+constexpr std::size_t round_count = 21;
 
 struct scenario {
     std::string_view name;
     std::size_t callers;
+    std::chrono::milliseconds warm_up;
 
     /// What `redsync-tuned` is tuned for. Lower is better.
     double (*cost)(const figures&);
 
-    [[nodiscard]] workload round() const { return {callers, 100ms, 400ms}; }
+    [[nodiscard]] workload round() const { return {callers, warm_up, 150ms}; }
 };
 
 constexpr std::array scenarios{
-    scenario{"solo", 1, [](const figures& each) { return each.p50_us; }},
-    scenario{"load", 256, [](const figures& each) { return -each.per_second; }},
+    scenario{"solo", 1, 20ms, [](const figures& each) { return each.p50_us; }},
+    scenario{"load", 256, 80ms, [](const figures& each) { return -each.per_second; }},
 };
 
 struct subject {
@@ -65,8 +66,8 @@ subject tune_redsync(const std::filesystem::path& driver, const scenario& chosen
     std::vector<subject> field;
     for (const support::words& set_up : redsync_set_ups())
         field.push_back(redsync_subject(driver, set_up, nodes));
-    for (std::size_t round = 0; round != 5; ++round) {
-        run_round(field, {chosen.callers, 100ms, 300ms}, round);
+    for (std::size_t round = 0; round != 9; ++round) {
+        run_round(field, chosen.round(), round);
         std::ranges::sort(field, {},
                           [&](const subject& each) { return chosen.cost(median(each.rounds)); });
         field.resize(finalists);

@@ -44,6 +44,8 @@ void cluster::flush() {
 /// follows the slowest node that a quorum needs, so a burst that all nodes share is not cut short.
 std::size_t cluster::backlog_limit() const {
     constexpr std::size_t allowed_lag = 4096;
+    if (std::ranges::all_of(nodes_, [](const node& each) { return each.backlog() < allowed_lag; }))
+        return allowed_lag;
     boost::container::static_vector<std::size_t, max_nodes> backlogs;
     for (const node& each : nodes_) {
         if (each.state() == node_state::voting)
