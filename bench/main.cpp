@@ -18,22 +18,21 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t node_count = 5;
-constexpr std::size_t round_count = 21;
 
 struct scenario {
     std::string_view name;
-    std::size_t callers;
-    std::chrono::milliseconds warm_up;
+    workload load;
+
+    /// Many short rounds, because a machine's speed wanders from second to second.
+    std::size_t rounds;
 
     /// What `redsync-tuned` is tuned for. Lower is better.
     double (*cost)(const figures&);
-
-    [[nodiscard]] workload round() const { return {callers, warm_up, 150ms}; }
 };
 
 constexpr std::array scenarios{
-    scenario{"solo", 1, 20ms, [](const figures& each) { return each.p50_us; }},
-    scenario{"load", 256, 80ms, [](const figures& each) { return -each.per_second; }},
+    scenario{"solo", {1, 25ms, 75ms}, 41, [](const figures& each) { return each.p50_us; }},
+    scenario{"load", {256, 100ms, 200ms}, 13, [](const figures& each) { return -each.per_second; }},
 };
 
 struct subject {
@@ -66,8 +65,8 @@ subject tune_redsync(const std::filesystem::path& driver, const scenario& chosen
     std::vector<subject> field;
     for (const support::words& set_up : redsync_set_ups())
         field.push_back(redsync_subject(driver, set_up, nodes));
-    for (std::size_t round = 0; round != 9; ++round) {
-        run_round(field, chosen.round(), round);
+    for (std::size_t round = 0; round != chosen.rounds / 2; ++round) {
+        run_round(field, chosen.load, round);
         std::ranges::sort(field, {},
                           [&](const subject& each) { return chosen.cost(median(each.rounds)); });
         field.resize(finalists);
@@ -85,9 +84,9 @@ std::vector<subject> measure(const scenario& chosen, const std::filesystem::path
         subjects.push_back({"redsync", redsync_subject(driver, {}, nodes).run});
         subjects.push_back(tune_redsync(driver, chosen, nodes));
     }
-    fmt::print(stderr, "{}: measuring {} rounds of each subject\n", chosen.name, round_count);
-    for (std::size_t round = 0; round != round_count; ++round)
-        run_round(subjects, chosen.round(), round);
+    fmt::print(stderr, "{}: measuring {} rounds of each subject\n", chosen.name, chosen.rounds);
+    for (std::size_t round = 0; round != chosen.rounds; ++round)
+        run_round(subjects, chosen.load, round);
     return subjects;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each of these connects, runs one round, and throws if any acquire or release fails.
+// Each of these connects, runs one round, and throws if a lock is refused.
 
 #include "measurement.hpp"
 #include "support/redis_server.hpp"

@@ -1,59 +1,64 @@
 #include "net/connection.hpp"
 
-#include <boost/asio/connect.hpp>
+#include <utility>
 
 namespace redlock::net {
 
 using asio::ip::tcp;
-using boost::system::error_code;
 
-void connection::open(locator& where) {
-    where.locate([weak = weak_from_this()](const locator::result& found) {
-        const auto self = weak.lock();
-        if (!self || !self->listener_)
-            return false;
-        if (self->survives(found.error))
-            self->connect(found.endpoints);
-        return true;
-    });
+template <auto Member>
+auto connection::guarded() {
+    return [self = shared_from_this()](auto... results) {
+        const std::scoped_lock guard{self->owner_->mutex()};
+        if (self->open_)
+            ((*self).*Member)(std::move(results)...);
+    };
 }
 
-void connection::connect(const std::vector<tcp::endpoint>& endpoints) {
-    asio::async_connect(socket_, endpoints,
-                        [self = shared_from_this()](error_code error, const tcp::endpoint&) {
-                            self->on_connect(error);
-                        });
+void connection::open() {
+    where_->locate(socket_.get_executor(), guarded<&connection::on_located>());
+}
+
+void connection::on_located(error_code error, endpoints found) {
+    if (error)
+        return fail(error);
+    untried_ = std::move(found);
+    connect_next();
+}
+
+void connection::connect_next() {
+    socket_.async_connect(untried_.front(), guarded<&connection::on_connect>());
+    untried_.erase(untried_.begin());
 }
 
 void connection::on_connect(error_code error) {
+    if (error && !untried_.empty()) {
+        socket_.close(error);
+        return connect_next();
+    }
     tcp::endpoint local;
-    // NOLINTBEGIN(bugprone-unused-return-value,cert-err33-c): these return `error` again.
     if (!error)
         socket_.set_option(tcp::no_delay{true}, error);
     if (!error)
         socket_.non_blocking(true, error);
-    // NOLINTEND(bugprone-unused-return-value,cert-err33-c)
     if (!error)
         local = socket_.local_endpoint(error);
-    if (!survives(error))
-        return;
+    if (error)
+        return fail(error);
     read();
-    std::shared_ptr {
-        listener_
-    } -> on_connected(node_, local.address().to_string());
+    owner_->on_connected(node_, local.address().to_string());
 }
 
 void connection::read() {
-    socket_.async_read_some(asio::buffer(received_),
-                            [self = shared_from_this()](error_code error, std::size_t size) {
-                                if (!self->survives(error))
-                                    return;
-                                std::shared_ptr {
-                                    self->listener_
-                                } -> on_received(self->node_, {self->received_.data(), size});
-                                if (self->listener_)
-                                    self->read();
-                            });
+    socket_.async_read_some(asio::buffer(received_), guarded<&connection::on_read>());
+}
+
+void connection::on_read(error_code error, std::size_t size) {
+    if (error)
+        return fail(error);
+    owner_->on_received(node_, {received_.data(), size});
+    if (open_)
+        read();
 }
 
 void connection::send(std::string& bytes) {
@@ -67,36 +72,26 @@ void connection::send(std::string& bytes) {
 }
 
 /// Writes at once instead of through an asynchronous operation: there is nearly always room.
-void connection::write() {
-    error_code error;
+void connection::write(error_code error) {
     while (!unsent_.empty() && !error)
         unsent_.erase(0, socket_.write_some(asio::buffer(unsent_), error));
     // Any other error is left to the read, which first delivers what the node last said.
     awaiting_room_ = error == asio::error::would_block;
-    if (awaiting_room_) {
-        socket_.async_wait(tcp::socket::wait_write,
-                           [self = shared_from_this()](error_code failure) {
-                               if (self->survives(failure))
-                                   self->write();
-                           });
-    }
+    if (awaiting_room_)
+        socket_.async_wait(tcp::socket::wait_write, guarded<&connection::write>());
 }
 
-bool connection::survives(error_code error) {
-    if (listener_ && error) {
-        const std::shared_ptr<connection_listener> listener = listener_;
-        abandon();
-        listener->on_disconnected(node_, error == asio::error::eof ? "it closed the connection"
-                                                                   : error.message());
-    }
-    return listener_ != nullptr;
+void connection::fail(error_code error) {
+    abandon();
+    owner_->on_disconnected(node_, error == asio::error::eof ? "it closed the connection"
+                                                             : error.message());
 }
 
-// NOLINTBEGIN(bugprone-unused-return-value,cert-err33-c): a socket that fails here is closed.
 void connection::close() {
+    open_ = false;
+    where_->cancel();
     error_code ignored;
     socket_.close(ignored);
-    listener_.reset();
 }
 
 void connection::abandon() {
@@ -104,6 +99,5 @@ void connection::abandon() {
     socket_.set_option(tcp::socket::linger{true, 0}, ignored);
     close();
 }
-// NOLINTEND(bugprone-unused-return-value,cert-err33-c)
 
 } // namespace redlock::net

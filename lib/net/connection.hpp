@@ -1,59 +1,76 @@
 #pragma once
 
 #include "net/locator.hpp"
-#include "net/strand.hpp"
 
+#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
 namespace redlock::net {
 
-class connection_listener {
+/// Its mutex is held in every call to or from its connections. A strand would do the same job,
+/// but costs a twentieth of an acquire's time on loopback.
+class connection_owner {
 public:
     virtual void on_connected(std::size_t node, std::string_view local_ip) = 0;
     virtual void on_received(std::size_t node, std::string_view bytes) = 0;
     virtual void on_disconnected(std::size_t node, std::string_view why) = 0;
 
+    [[nodiscard]] std::mutex& mutex() noexcept { return mutex_; }
+
 protected:
-    ~connection_listener() = default;
+    ~connection_owner() = default;
+
+private:
+    std::mutex mutex_;
 };
 
 /// One TCP connection to a node, from look-up to close. It is never reused, so nothing that
 /// happened on an old connection can reach a new one.
 class connection : public std::enable_shared_from_this<connection> {
 public:
-    connection(const strand& executor, std::shared_ptr<connection_listener> listener,
-               std::size_t node)
-        : socket_{executor}, listener_{std::move(listener)}, node_{node} {}
+    connection(const asio::any_io_executor& executor, std::shared_ptr<connection_owner> owner,
+               std::size_t node, std::shared_ptr<locator> where)
+        : socket_{executor}, owner_{std::move(owner)}, node_{node}, where_{std::move(where)} {}
 
-    void open(locator& where);
+    void open();
 
     /// Takes the bytes out of `bytes`.
     void send(std::string& bytes);
 
-    /// The listener hears nothing after either of these. `abandon` also discards what the kernel
-    /// has not sent yet, so that no stale acquire reaches the node later.
+    /// The owner hears nothing after either of these. `abandon` also discards what the kernel has
+    /// not sent yet, so that no stale acquire reaches the node later.
     void close();
     void abandon();
 
 private:
-    void connect(const std::vector<asio::ip::tcp::endpoint>& endpoints);
-    void on_connect(boost::system::error_code error);
+    using error_code = boost::system::error_code;
+
+    /// A completion handler that calls `member` under the mutex, if the connection is still open.
+    template <auto Member>
+    auto guarded();
+
+    void on_located(error_code error, endpoints found);
+    void connect_next();
+    void on_connect(error_code error);
     void read();
-    void write();
+    void on_read(error_code error, std::size_t size);
+    void write(error_code error = {});
+    void fail(error_code error);
 
-    /// Whether the connection is still in use. If `error` ends it, tells the listener.
-    bool survives(boost::system::error_code error);
-
-    asio::basic_stream_socket<asio::ip::tcp, strand> socket_;
-    std::shared_ptr<connection_listener> listener_;
+    asio::ip::tcp::socket socket_;
+    const std::shared_ptr<connection_owner> owner_;
     std::size_t node_;
+    std::shared_ptr<locator> where_;
+    endpoints untried_;
     std::string unsent_;
+    bool open_ = true;
     bool awaiting_room_ = false;
     std::array<char, std::size_t{16} * 1024> received_{};
 };

@@ -4,11 +4,10 @@
 #include "net/connection.hpp"
 #include "net/locator.hpp"
 #include "net/shutdown_service.hpp"
-#include "net/strand.hpp"
 #include "net/system.hpp"
 
-#include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <spdlog/logger.h>
 
@@ -25,18 +24,17 @@ spdlog::level::level_enum log_level(core::notice::severity level) {
 }
 
 /// Feeds the engine from the inbox, the sockets and the timer, and carries out what it wants.
-class driver final : public connection_listener, public std::enable_shared_from_this<driver> {
+class driver final : public connection_owner, public std::enable_shared_from_this<driver> {
 public:
     driver(const asio::any_io_executor& executor, const core::settings& given,
            std::shared_ptr<spdlog::logger> logger, std::shared_ptr<detail::backend> shared)
         : executor_{executor},
-          strand_{executor},
-          timer_{strand_},
+          timer_{executor},
           logger_{std::move(logger)},
           shared_{std::move(shared)},
           engine_{given, new_identity(), now()} {
         for (const core::node_address& node : given.nodes)
-            links_.push_back({std::make_shared<locator>(strand_, node.host, node.port)});
+            links_.push_back({std::make_shared<locator>(node.host, node.port)});
         const asio::ip::tcp::socket brings_its_service{executor};
     }
 
@@ -45,7 +43,7 @@ public:
     ~driver() = default;
 
     void wake() {
-        asio::post(strand_, [self = shared_from_this()] { self->drain(); });
+        asio::post(executor_, [self = shared_from_this()] { self->drain(); });
     }
 
     /// The execution context is going, so handlers are destroyed instead of run.
@@ -62,6 +60,7 @@ private:
     };
 
     void drain() {
+        const std::scoped_lock guard{mutex()};
         shared_->inbox.take(letters_);
         step([&] {
             for (letter& next : letters_) {
@@ -115,8 +114,9 @@ private:
                     std::exchange(each.open, nullptr)->abandon();
                 each.id = wanted;
                 if (wanted != core::no_connection) {
-                    each.open = std::make_shared<connection>(strand_, shared_from_this(), node);
-                    each.open->open(*each.where);
+                    each.open = std::make_shared<connection>(executor_, shared_from_this(), node,
+                                                             each.where);
+                    each.open->open();
                 }
             }
             if (std::string& output = engine_.output(node); !output.empty())
@@ -134,6 +134,7 @@ private:
         timer_.async_wait([self = shared_from_this()](boost::system::error_code cancelled) {
             if (cancelled)
                 return;
+            const std::scoped_lock guard{self->mutex()};
             self->timer_set_for_ = core::never;
             self->step([&] { self->engine_.expire(); });
         });
@@ -156,7 +157,6 @@ private:
     std::vector<letter> stop() {
         timer_.cancel();
         for (link& each : std::exchange(links_, {})) {
-            each.where->stop();
             if (each.open)
                 each.open->close();
         }
@@ -164,10 +164,7 @@ private:
     }
 
     asio::any_io_executor executor_;
-    strand strand_;
-    asio::basic_waitable_timer<std::chrono::steady_clock,
-                               asio::wait_traits<std::chrono::steady_clock>, strand>
-        timer_;
+    asio::steady_timer timer_;
     core::time_point timer_set_for_ = core::never;
     std::shared_ptr<spdlog::logger> logger_;
     std::shared_ptr<detail::backend> shared_;

@@ -10,62 +10,64 @@
 
 namespace redlock::net {
 
-using asio::ip::tcp;
+void locator::locate(const asio::any_io_executor& executor, handler done) {
+    const std::scoped_lock guard{mutex_};
+    executor_ = executor;
+    done_ = std::move(done);
 
-void locator::locate(std::function<bool(const result&)> handler) {
-    handler_ = std::move(handler);
     boost::system::error_code not_numeric;
-    if (const auto address = asio::ip::make_address(host_, not_numeric); !not_numeric) {
-        unused_ = {{}, {tcp::endpoint{address, port_}}};
-    } else if (!unused_ && !looking_) {
-        try {
-            std::thread{&locator::look_up, shared_from_this()}.detach();
-            looking_ = true;
-        } catch (const std::system_error& no_thread) {
-            unused_ = {no_thread.code(), {}};
-        }
+    if (const auto address = asio::ip::make_address(host_, not_numeric); !not_numeric)
+        found_ = {{address, port_}};
+    if (!found_.empty() || error_)
+        return deliver();
+    if (looking_)
+        return;
+    try {
+        std::thread{&locator::look_up, shared_from_this()}.detach();
+        looking_ = true;
+    } catch (const std::system_error& no_thread) {
+        error_ = no_thread.code();
+        deliver();
     }
-    asio::post(*executor_, [self = shared_from_this()] { self->deliver(); });
 }
 
 void locator::look_up() {
-    result found;
+    using resolver = asio::ip::tcp::resolver;
+    endpoints found;
+    boost::system::error_code error;
     try {
         asio::io_context context;
         // No address_configured flag: it hides localhost on a machine with only loopback.
-        for (const auto& entry : tcp::resolver{context}.resolve(host_, std::to_string(port_),
-                                                                tcp::resolver::numeric_service))
-            found.endpoints.push_back(entry.endpoint());
+        for (const auto& entry :
+             resolver{context}.resolve(host_, std::to_string(port_), resolver::numeric_service))
+            found.push_back(entry.endpoint());
     } catch (const boost::system::system_error& failure) {
-        found.error = failure.code();
+        error = failure.code();
     }
 
-    const std::scoped_lock guard{executor_mutex_};
-    if (executor_) {
-        asio::post(*executor_, [self = shared_from_this(), found = std::move(found)] {
-            self->looking_ = false;
-            self->unused_ = found;
-            self->deliver();
-        });
-    }
+    const std::scoped_lock guard{mutex_};
+    looking_ = false;
+    found_ = std::move(found);
+    error_ = error;
+    if (done_)
+        deliver();
 }
 
 void locator::deliver() {
-    if (!unused_ || !handler_)
-        return;
     // An address that swallows packets uses up a whole attempt, so each takes its turn first.
-    if (auto& endpoints = unused_->endpoints; !endpoints.empty()) {
-        const auto first = static_cast<std::ptrdiff_t>(deliveries_++ % endpoints.size());
-        std::ranges::rotate(endpoints, endpoints.begin() + first);
+    if (!found_.empty()) {
+        const auto first = static_cast<std::ptrdiff_t>(deliveries_++ % found_.size());
+        std::ranges::rotate(found_, found_.begin() + first);
     }
-    if (std::exchange(handler_, nullptr)(*unused_))
-        unused_.reset();
+    asio::post(std::exchange(executor_, nullptr),
+               [done = std::exchange(done_, nullptr), error = std::exchange(error_, {}),
+                found = std::exchange(found_, {})] { done(error, found); });
 }
 
-void locator::stop() {
-    handler_ = nullptr;
-    const std::scoped_lock guard{executor_mutex_};
-    executor_.reset();
+void locator::cancel() {
+    const std::scoped_lock guard{mutex_};
+    executor_ = nullptr;
+    done_ = nullptr;
 }
 
 } // namespace redlock::net

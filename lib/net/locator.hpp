@@ -1,39 +1,37 @@
 #pragma once
 
-#include "net/strand.hpp"
-
+#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace redlock::net {
 
-/// Finds one node's endpoints.
+namespace asio = boost::asio;
+
+using endpoints = std::vector<asio::ip::tcp::endpoint>;
+
+/// Finds one node's endpoints. Safe from any thread.
 ///
 /// Each look-up has a thread of its own. Asio's resolver runs them in turn and joins its thread
 /// on shutdown, so one slow name would hold up the other nodes and the program's exit.
 class locator : public std::enable_shared_from_this<locator> {
 public:
-    struct result {
-        boost::system::error_code error;
-        std::vector<asio::ip::tcp::endpoint> endpoints;
-    };
+    using handler = std::function<void(boost::system::error_code, endpoints)>;
 
-    locator(const strand& executor, std::string host, std::uint16_t port)
-        : host_{std::move(host)}, port_{port}, executor_{executor} {}
+    locator(std::string host, std::uint16_t port) : host_{std::move(host)}, port_{port} {}
 
-    /// Calls `handler` on the strand, unless another call replaces it first. The handler returns
-    /// whether it still wanted the result.
-    void locate(std::function<bool(const result&)> handler);
+    /// Posts `done` to `executor`, unless `cancel` comes first.
+    void locate(const asio::any_io_executor& executor, handler done);
 
-    /// Lets go of the executor. A running look-up ends unheard.
-    void stop();
+    /// Lets go of the executor and the handler. The look-up goes on, for the next call: a name
+    /// that takes longer than the node timeout would otherwise never connect.
+    void cancel();
 
 private:
     void look_up();
@@ -42,15 +40,13 @@ private:
     const std::string host_;
     const std::uint16_t port_;
 
-    std::mutex executor_mutex_;
-    std::optional<strand> executor_;
-
-    std::function<bool(const result&)> handler_;
+    std::mutex mutex_;
+    asio::any_io_executor executor_;
+    handler done_;
     bool looking_ = false;
     std::size_t deliveries_ = 0;
-
-    /// Kept for the next call, or a name that takes longer than the timeout would never connect.
-    std::optional<result> unused_;
+    boost::system::error_code error_;
+    endpoints found_;
 };
 
 } // namespace redlock::net
