@@ -22,11 +22,11 @@ using support::checked;
 
 // One line of reply for a whole batch, so that replies can be counted instead of parsed.
 constexpr std::string_view release_script = R"(
-local values, owned = redis.call('MGET', unpack(KEYS)), {}
-for i = 1, #KEYS do
-  if values[i] == ARGV[i] then owned[#owned + 1] = KEYS[i] end
+local values, wanted = redis.call('MGET', unpack(KEYS)), ARGV
+for i = 1, #values do
+  if values[i] ~= wanted[i] then return -1 end
 end
-return redis.call('DEL', unpack(owned)))";
+return redis.call('DEL', unpack(KEYS)))";
 
 /// All callers as one state machine: one write per node per turn, one script call for the turn's
 /// releases, and every command decided at its quorum.

@@ -38,7 +38,8 @@ void pipeline::read_answers(const wire::reply& from) {
     const std::size_t count = commands_.front().rounds;
     const action kind = rounds_.front()->request().action;
     std::span<const wire::element> results;
-    if (kind != action::acquire && kind != action::repair)
+    const bool all_released = kind == action::release && from.type == wire::reply_type::integer;
+    if (kind != action::acquire && kind != action::repair && !all_released)
         results = wire::read_array(from, kind == action::inspect ? 2 * count : count);
 
     // A round leaves the queue only after its part was read, in case that throws.
@@ -47,7 +48,7 @@ void pipeline::read_answers(const wire::reply& from) {
         answer given = answer::pending;
         switch (kind) {
         case action::release:
-            asked.record(node_, read_ownership(results[i]));
+            asked.record(node_, all_released ? answer::granted : read_ownership(results[i]));
             continue;
         case action::repair:
             wire::read_set(from);

@@ -1,13 +1,11 @@
 #include "wire/lock_value.hpp"
 
-#include <boost/algorithm/hex.hpp>
 #include <spdlog/fmt/chrono.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <charconv>
 #include <ctime>
-#include <optional>
 
 namespace redlock::wire {
 namespace {
@@ -15,22 +13,17 @@ namespace {
 using std::chrono::system_clock;
 
 constexpr std::string_view format_tag = "redlock/1 ";
-constexpr std::size_t id_digits = 2 * sizeof(unique_id);
+constexpr std::size_t longest_id = 27;
 
 void append_id(std::string& out, const unique_id& id) {
-    std::array<char, id_digits> digits{};
-    boost::algorithm::hex_lower(id, digits.data());
-    out.append(digits.data(), digits.size());
-}
-
-/// Takes `label`, a word and a space from the front of `text`, and returns the word.
-std::optional<std::string_view> take_field(std::string_view& text, std::string_view label) {
-    const std::size_t end = text.find(' ');
-    if (!text.starts_with(label) || end == std::string_view::npos)
-        return std::nullopt;
-    const std::string_view word = text.substr(label.size(), end - label.size());
-    text.remove_prefix(end + 1);
-    return word;
+    constexpr int base = 36;
+    std::array<char, longest_id + 1> digits{};
+    char* end = digits.data();
+    for (const std::uint64_t half : id) {
+        end = std::to_chars(end, digits.data() + longest_id, half, base).ptr;
+        *end++ = '-';
+    }
+    out.append(digits.data(), end - 1);
 }
 
 std::int64_t read_number(std::string_view digits) {
@@ -72,20 +65,16 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
     const auto second = std::chrono::floor<std::chrono::seconds>(at);
     if (start_.empty() || second != start_second_) {
         start_second_ = second;
-        start_ = fmt::format("{}host={} ip={} pid={} at={:%Y-%m-%dT%H:%M:%S}.", format_tag, host_,
-                             ip_, process_id_, fmt::gmtime(system_clock::to_time_t(second)));
+        start_ = fmt::format("{}{} {} {} {:%Y-%m-%dT%H:%M:%S}.", format_tag, host_, ip_,
+                             process_id_, fmt::gmtime(system_clock::to_time_t(second)));
     }
     // The leading 1 keeps the zeros, and is dropped.
     const fmt::format_int milliseconds{1000 + ((at - second) / std::chrono::milliseconds{1})};
-    constexpr std::string_view before_id = "Z id=";
-    constexpr std::string_view before_task = " task=";
-
     std::string value;
-    value.reserve(start_.size() + 3 + before_id.size() + id_digits + before_task.size() +
-                  task.size());
-    value.append(start_).append(milliseconds.data() + 1, 3).append(before_id);
+    value.reserve(start_.size() + sizeof "000Z " + longest_id + task.size());
+    value.append(start_).append(milliseconds.data() + 1, 3).append("Z ");
     append_id(value, id);
-    value.append(before_task).append(task);
+    value.append(" ").append(task);
     return value;
 }
 
@@ -95,19 +84,20 @@ holder read_value(std::string_view value) {
         return result;
     value.remove_prefix(format_tag.size());
 
-    constexpr std::string_view task_label = "task=";
-    const auto host = take_field(value, "host=");
-    const auto ip = take_field(value, "ip=");
-    const auto process_id = take_field(value, "pid=");
-    const auto at = take_field(value, "at=");
-    if (host && ip && process_id && at && take_field(value, "id=") &&
-        value.starts_with(task_label)) {
-        result.host = *host;
-        result.ip = *ip;
-        result.process_id = read_number(*process_id);
-        result.acquired_at = read_time(std::string{*at});
-        result.task = value.substr(task_label.size());
+    std::array<std::string_view, 5> fields;
+    for (std::string_view& field : fields) {
+        const std::size_t end = value.find(' ');
+        if (end == std::string_view::npos)
+            return result;
+        field = value.substr(0, end);
+        value.remove_prefix(end + 1);
     }
+    const auto& [host, ip, process_id, at, id] = fields;
+    result.host = host;
+    result.ip = ip;
+    result.process_id = read_number(process_id);
+    result.acquired_at = read_time(std::string{at});
+    result.task = value;
     return result;
 }
 

@@ -2,9 +2,10 @@
 
 // The value under a lock's key:
 //
-//   redlock/1 host=web-1 ip=10.0.0.7 pid=42 at=2030-01-02T03:04:05.678Z id=<32 hex> task=report
+//   redlock/1 web-1 10.0.0.7 4242 2030-01-02T03:04:05.678Z 1k3v9x0c2m5qa-3e8w1z7h4b6rt report
 //
-// The task comes last, so it needs no escaping.
+// That is the format, host, IP address, process id, time, unique id and task. The task comes last,
+// so it needs no escaping. Fields have no labels because a release makes Lua hash every byte twice.
 
 #include <redlock/report.hpp>
 
