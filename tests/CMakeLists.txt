@@ -1,3 +1,7 @@
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS unit_test_framework)
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1)
+
+# Real servers, processes and faults: for tests, the demo and the benchmark.
 add_library(redlock_support STATIC
   support/fault_proxy.cpp
   support/process.cpp
@@ -6,3 +10,34 @@ target_include_directories(redlock_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(redlock_support
   PUBLIC Boost::headers Threads::Threads spdlog::spdlog
   PRIVATE PkgConfig::hiredis)
+
+# The engine among fake servers, on a virtual clock.
+add_library(redlock_sim STATIC
+  sim/client.cpp
+  sim/connection.cpp
+  sim/fake_server.cpp
+  sim/lua_scripts.cpp
+  sim/resp.cpp
+  sim/world.cpp)
+target_include_directories(redlock_sim
+  PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_BINARY_DIR}/lib")
+target_link_libraries(redlock_sim PUBLIC redlock::redlock PRIVATE PkgConfig::lua)
+
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
+
+# Each NAME.cpp in the folder holds the suite NAME_tests, which becomes the test FOLDER.NAME.
+function(add_test_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_main ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/common.cpp$")
+  foreach(source IN LISTS sources)
+    get_filename_component(name "${source}" NAME_WE)
+    add_test(NAME ${folder}.${name} COMMAND ${folder}_tests --run_test=${name}_tests)
+    set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 300)
+  endforeach()
+endfunction()
+
+add_test_folder(unit redlock_sim)
+add_test_folder(integration redlock::redlock redlock_support)

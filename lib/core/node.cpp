@@ -61,10 +61,11 @@ void node::connected() {
 
 void node::disconnected(std::string_view why) {
     // Servers and proxies close healthy connections, and then the next one is likely to work.
-    constexpr unsigned patience = 4;
-    const bool expect_back = stage_ == stage::ready && failures_ < patience;
-    if (stage_ == stage::ready)
+    const bool expect_back = stage_ == stage::ready;
+    if (expect_back) {
+        failures_ = std::min(failures_, 1U);
         pipeline_.answer_all(answer::interrupted);
+    }
     drop({answer::unreachable, std::string{why}}, expect_back);
 }
 
@@ -195,8 +196,6 @@ void node::received(std::string_view bytes) {
         stage_ = stage::probing;
         send_probe();
     } else if (progressed) {
-        if (served_ && stage_ == stage::ready)
-            failures_ = 0;
         watch();
     }
 }
@@ -204,7 +203,6 @@ void node::received(std::string_view bytes) {
 void node::on_reply(const wire::reply& from) {
     const step asked = pipeline_.next();
     const bool refused = from.type == wire::reply_type::error;
-    served_ = stage_ == stage::ready;
     if (asked == step::locks)
         return refused ? on_refusal(from.text) : pipeline_.read_answers(from);
 
@@ -242,10 +240,11 @@ void node::on_probe(const wire::probe& seen) {
     }
     represents_server_ = true;
 
-    if (stage_ == stage::probing) {
+    if (stage_ == stage::ready)
+        failures_ = 0;
+    else if (stage_ == stage::probing)
         stage_ = stage::ready;
-        expected_ = false;
-    }
+    expected_ = false;
     next_contact_ = now() + world_->settings.health_check_interval;
     outbox_.queue_owed();
     pipeline_.confirm_votes(trust_.votes_from());

@@ -75,10 +75,9 @@ private:
     stage stage_ = stage::backing_off;
     connection_id connection_ = no_connection;
     fault fault_{answer::unreachable, {}};
-    unsigned failures_ = 0;
 
-    /// Whether the latest reply was to more than a handshake, which proves the connection good.
-    bool served_ = false;
+    /// Connections lost since the last good health check.
+    unsigned failures_ = 0;
 
     /// Whether rounds wait for the connection, as they do at the start and just after it broke.
     bool expected_ = true;

@@ -37,10 +37,14 @@ process::process(const std::vector<std::string>& command, output mode) {
 }
 
 process::~process() {
-    if (id_ != 0) {
-        ::kill(id_, SIGKILL);
+    kill();
+    if (id_ != 0)
         ::waitpid(id_, nullptr, 0);
-    }
+}
+
+void process::kill() const noexcept {
+    if (id_ != 0)
+        ::kill(id_, SIGKILL);
 }
 
 void process::closer::operator()(std::FILE* file) const noexcept {

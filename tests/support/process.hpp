@@ -27,6 +27,7 @@ public:
     /// Returns once the process has stopped.
     void freeze() const;
     void thaw() const;
+    void kill() const noexcept;
 
     /// Blocks. Nothing at the end of the captured output.
     std::optional<std::string> read_line();

@@ -76,23 +76,17 @@ struct initiate_call {
     }
 };
 
-template <class Token>
-inline constexpr bool wants_report = false;
-
-template <class Token>
-inline constexpr bool wants_report<with_report_t<Token>> = true;
+template <class... Value, class Token>
+auto async_call(caller from, command request, Token token) {
+    return asio::async_initiate<Token, void(error_code, Value...)>(
+        initiate_call<error_code, Value...>{}, token, std::move(from), std::move(request));
+}
 
 template <class... Value, class Token>
-auto async_call(caller from, command request, Token&& token) {
-    if constexpr (wants_report<std::remove_cvref_t<Token>>) {
-        auto inner = std::forward<Token>(token).token;
-        return asio::async_initiate<decltype(inner), void(std::exception_ptr, Value...)>(
-            initiate_call<std::exception_ptr, Value...>{}, inner, std::move(from),
-            std::move(request));
-    } else {
-        return asio::async_initiate<Token, void(error_code, Value...)>(
-            initiate_call<error_code, Value...>{}, token, std::move(from), std::move(request));
-    }
+auto async_call(caller from, command request, with_report_t<Token> adapted) {
+    return asio::async_initiate<Token, void(std::exception_ptr, Value...)>(
+        initiate_call<std::exception_ptr, Value...>{}, adapted.token, std::move(from),
+        std::move(request));
 }
 
 } // namespace redlock::detail

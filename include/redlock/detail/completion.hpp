@@ -6,8 +6,10 @@
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
 #include <boost/asio/dispatch.hpp>
+#include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/prefer.hpp>
 
 #include <tuple>
 #include <type_traits>
@@ -16,6 +18,26 @@
 namespace redlock::detail {
 
 namespace asio = boost::asio;
+
+/// Boost 1.81's `executor_work_guard` does not compile for a strand of `any_io_executor`.
+template <class Executor>
+class tracked_executor {
+public:
+    explicit tracked_executor(const Executor& executor)
+        : tracked_{asio::prefer(executor, asio::execution::outstanding_work.tracked)} {}
+
+    [[nodiscard]] const auto& get_executor() const noexcept { return tracked_; }
+
+private:
+    std::decay_t<typename asio::prefer_result<const Executor&,
+                                              asio::execution::outstanding_work_t::tracked_t>::type>
+        tracked_;
+};
+
+template <class Executor>
+using executor_work =
+    std::conditional_t<asio::execution::is_executor<Executor>::value, tracked_executor<Executor>,
+                       asio::executor_work_guard<Executor>>;
 
 /// A completion handler whose executor is kept busy until it has run.
 template <class Handler>
@@ -49,7 +71,7 @@ private:
     using executor_type = asio::associated_executor_t<Handler, asio::any_io_executor>;
 
     Handler handler_;
-    asio::executor_work_guard<executor_type> work_;
+    executor_work<executor_type> work_;
 };
 
 /// The compiled library's view of a caller who awaits an outcome.

@@ -139,12 +139,9 @@ struct initiate_guarded_run {
 };
 
 template <class Body, class Token>
-auto async_guarded_run(caller from, command request, Body body, Token&& token) {
+auto async_guarded_run(caller from, command request, Body body, Token token) {
     using value = typename std::invoke_result_t<Body&, lease&>::value_type;
-    if constexpr (wants_report<std::remove_cvref_t<Token>>) {
-        return async_guarded_run(std::move(from), std::move(request), std::move(body),
-                                 std::forward<Token>(token).token);
-    } else if constexpr (std::is_void_v<value>) {
+    if constexpr (std::is_void_v<value>) {
         return asio::async_initiate<Token, void(std::exception_ptr)>(
             initiate_guarded_run<>{}, token, std::move(from), std::move(request), std::move(body));
     } else {
@@ -152,6 +149,13 @@ auto async_guarded_run(caller from, command request, Body body, Token&& token) {
             initiate_guarded_run<value>{}, token, std::move(from), std::move(request),
             std::move(body));
     }
+}
+
+/// It throws reports anyway.
+template <class Body, class Token>
+auto async_guarded_run(caller from, command request, Body body, with_report_t<Token> adapted) {
+    return async_guarded_run(std::move(from), std::move(request), std::move(body),
+                             std::move(adapted.token));
 }
 
 } // namespace redlock::detail

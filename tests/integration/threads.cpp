@@ -1,0 +1,95 @@
+#include "integration/common.hpp"
+
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/strand.hpp>
+
+#include <atomic>
+
+namespace redlock::integration {
+BOOST_FIXTURE_TEST_SUITE(threads_tests, live_nodes)
+
+BOOST_AUTO_TEST_CASE(four_threads_share_a_client_while_connections_are_killed) {
+    asio::thread_pool pool{4};
+    client shared{pool.get_executor(), options()};
+    std::atomic<int> holders = 0;
+    std::atomic<int> faults = 0;
+    const auto work = [&](const std::string& own_name) {
+        for (int cycle = 0; cycle != 300; ++cycle) {
+            const lease own = acquire(shared, own_name, {.fence = true});
+            own.async_wait_lost([](error_code) {});
+            own.async_extend([](error_code) {});
+            const lease contended = acquire(shared, "contended");
+            faults += ++holders == 1 && contended.valid() && own.report().holder ? 0 : 1;
+            faults += shared.health().size() == 3 ? 0 : 1;
+            --holders;
+        }
+    };
+    {
+        const std::jthread killer{[&](const std::stop_token& done) {
+            for (std::size_t turn = 0; !done.stop_requested(); ++turn) {
+                nodes[turn % 3].command({"CLIENT", "KILL", "TYPE", "normal"});
+                std::this_thread::sleep_for(5ms);
+            }
+        }};
+        const std::array workers{std::jthread{work, "1"}, std::jthread{work, "2"},
+                                 std::jthread{work, "3"}, std::jthread{work, "4"}};
+    }
+    BOOST_TEST(faults == 0);
+    BOOST_TEST(wait_until([&] { return locks() == 0; }, 5s));
+    shared.async_close(asio::use_future).get();
+    pool.join();
+}
+
+BOOST_AUTO_TEST_CASE(a_handler_that_blocks_stalls_no_renewal_while_another_thread_is_free) {
+    asio::thread_pool pool{2};
+    client a{pool.get_executor(), options()};
+    std::promise<bool> still_valid;
+    a.async_acquire("lock", {.ttl = 2s}, [&](error_code, const lease& held) {
+        std::this_thread::sleep_for(3s);
+        still_valid.set_value(held.valid());
+    });
+    BOOST_TEST(still_valid.get_future().get());
+}
+
+BOOST_AUTO_TEST_CASE(calls_that_race_cancellation_and_closing_complete_exactly_once) {
+    constexpr std::ptrdiff_t calls = 40;
+    for (int round = 0; round != 50; ++round) {
+        std::array<asio::cancellation_signal, calls> signals;
+        std::atomic<int> completed = 0;
+        asio::thread_pool pool{4};
+        const auto strand = asio::make_strand(pool);
+        {
+            client a{pool.get_executor(),
+                     options({"localhost:" + std::to_string(nodes[0].port())})};
+            for (asio::cancellation_signal& signal : signals) {
+                const auto handler =
+                    asio::bind_executor(strand, [&](error_code, const lease&) { ++completed; });
+                a.async_acquire(std::to_string(round),
+                                asio::bind_cancellation_slot(signal.slot(), handler));
+            }
+            std::this_thread::sleep_for(round * 50us);
+            for (asio::cancellation_signal& signal : signals)
+                asio::post(strand, [&] { signal.emit(asio::cancellation_type::terminal); });
+        }
+        pool.join();
+        BOOST_TEST(completed == calls);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(leases_can_be_dropped_while_their_execution_context_is_destroyed) {
+    for (int round = 0; round != 50; ++round) {
+        auto pool = std::make_unique<asio::thread_pool>(2);
+        client a{pool->get_executor(), options()};
+        const lease watched = acquire(a, "watched" + std::to_string(round));
+        std::vector<lease> leases;
+        while (leases.size() != 20)
+            leases.push_back(acquire(a, std::to_string((round * 100) + std::ssize(leases))));
+        const std::jthread dropper{[&] { leases.clear(); }};
+        pool.reset();
+        BOOST_TEST(!watched.valid());
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::integration

@@ -1,0 +1,110 @@
+#include "sim/client.hpp"
+
+#include <random>
+#include <stdexcept>
+#include <utility>
+
+namespace redlock::sim {
+namespace {
+
+std::vector<core::node_address> addresses(std::size_t nodes) {
+    std::vector<core::node_address> all;
+    while (all.size() != nodes)
+        all.push_back({.host = "n" + std::to_string(all.size() + 1), .port = 6379});
+    return all;
+}
+
+} // namespace
+
+client::client(const time& now, const client_options& options, std::size_t nodes,
+               std::uint64_t number, drifting_clock clock)
+    : routes(nodes),
+      now_{&now},
+      clock_{clock},
+      ip_{"192.0.2." + std::to_string(number % 256)},
+      engine_{{options, addresses(nodes)}, {"host", 1, {std::mt19937_64{number}(), 0}}, reading()} {
+}
+
+core::instant client::reading() const {
+    const time steady = clock_.read(*now_);
+    return {core::time_point{steady}, std::chrono::system_clock::time_point{
+                                          wall_origin + steady - clock_.offset + wall_step}};
+}
+
+call client::submit(detail::command request) {
+    auto record = std::make_shared<call_record>();
+    record->call = ++last_call_;
+    record->started_at = *now_;
+    pending_.emplace(record->call, record);
+    inbox_.emplace_back(record->call, std::move(request));
+    return record;
+}
+
+call client::acquire(std::string_view name, const acquire_options& options) {
+    return submit(detail::acquire_command{name, options, true});
+}
+
+call client::try_acquire(std::string_view name, const acquire_options& options) {
+    return submit(detail::acquire_command{name, options, false});
+}
+
+call client::extend(const call& lease, std::optional<interval> ttl) {
+    return submit(detail::extend_command{lease->call, ttl});
+}
+
+call client::wait_lost(const call& lease) {
+    return submit(detail::wait_lost_command{lease->call});
+}
+
+call client::release(const call& lease) {
+    if (lease->grant)
+        lease->grant->surrender();
+    return submit(detail::release_command{lease->call});
+}
+
+void client::cancel(const call& pending, const call& lease) {
+    inbox_.emplace_back(detail::no_call, detail::cancel_command{
+                                             pending->call, lease ? lease->call : detail::no_call});
+}
+
+time client::remaining(const call& lease) const {
+    return lease->grant ? lease->grant->remaining(reading().steady) : time{};
+}
+
+time client::next_wake() const {
+    if (paused)
+        return forever;
+    if (!inbox_.empty())
+        return *now_;
+    const core::time_point deadline = engine_.deadline();
+    return deadline == core::never ? forever : clock_.when(deadline.time_since_epoch());
+}
+
+void client::wake() {
+    step([&](core::engine& engine) {
+        if (inbox_.empty())
+            engine.expire();
+        for (auto& [id, request] : std::exchange(inbox_, {}))
+            engine.submit(id, std::move(request));
+    });
+}
+
+void client::step(const std::function<void(core::engine&)>& input) {
+    engine_.set_time(reading());
+    input(engine_);
+    engine_.flush();
+    for (core::notice& line : std::exchange(engine_.notices(), {}))
+        log.push_back(std::move(line));
+    for (detail::outcome& result : std::exchange(engine_.outcomes(), {})) {
+        const auto entry = pending_.extract(result.call);
+        if (entry.empty())
+            throw std::logic_error{"a call completed twice"};
+        call_record& record = *entry.mapped();
+        static_cast<detail::outcome&>(record) = std::move(result);
+        record.completed_at = *now_;
+        if (const auto then = std::exchange(record.then, nullptr))
+            then(record);
+    }
+}
+
+} // namespace redlock::sim

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "core/engine.hpp"
+#include "core/grant.hpp"
+#include "sim/clock.hpp"
+#include "sim/server.hpp"
+
+#include <redlock/detail/messages.hpp>
+#include <redlock/options.hpp>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace redlock::sim {
+
+/// A call, and in time its outcome.
+struct call_record : detail::outcome {
+    time started_at{};
+    std::optional<time> completed_at{};
+    std::function<void(const call_record&)> then{};
+
+    [[nodiscard]] time took() const { return completed_at.value() - started_at; }
+};
+
+using call = std::shared_ptr<call_record>;
+
+/// The way between one client and one server.
+struct route {
+    time latency = std::chrono::microseconds{500}; ///< Each way.
+    bool holds_requests = false;
+    bool holds_replies = false;
+
+    /// Changes replies on their way.
+    std::function<std::string(const std::string&)> tamper{};
+
+    core::connection_id connection = core::no_connection;
+    std::size_t connections_made = 0;
+};
+
+/// A process with the production engine in it. Calls take effect when the world next runs.
+class client {
+public:
+    client(const time& now, const client_options& options, std::size_t nodes, std::uint64_t number,
+           drifting_clock clock);
+
+    call submit(detail::command request);
+    call acquire(std::string_view name, const acquire_options& options = {});
+    call try_acquire(std::string_view name, const acquire_options& options = {});
+    call extend(const call& lease, std::optional<interval> ttl = {});
+    call wait_lost(const call& lease);
+    call release(const call& lease);
+    void cancel(const call& pending, const call& lease = nullptr);
+
+    /// What `lease::remaining` would say.
+    [[nodiscard]] time remaining(const call& lease) const;
+    [[nodiscard]] bool valid(const call& lease) const { return remaining(lease) > time{}; }
+
+    [[nodiscard]] node_state state_of(std::size_t node) const {
+        return engine_.statuses().at(node).state;
+    }
+
+    /// When it next has something to do of its own accord.
+    [[nodiscard]] time next_wake() const;
+    void wake();
+
+    /// Gives the engine an input, and completes the calls that this decides.
+    void step(const std::function<void(core::engine&)>& input);
+
+    [[nodiscard]] core::engine& engine() noexcept { return engine_; }
+    [[nodiscard]] const drifting_clock& clock() const noexcept { return clock_; }
+    [[nodiscard]] const std::string& ip() const noexcept { return ip_; }
+    [[nodiscard]] std::size_t pending_calls() const noexcept { return pending_.size(); }
+
+    std::vector<route> routes;
+    std::vector<core::notice> log;
+    time wall_step{};
+
+    /// A paused process neither runs its timer nor reads its sockets.
+    bool paused = false;
+
+private:
+    [[nodiscard]] core::instant reading() const;
+
+    const time* now_;
+    drifting_clock clock_;
+    std::string ip_;
+    core::engine engine_;
+    detail::call_id last_call_ = detail::no_call;
+    std::vector<std::pair<detail::call_id, detail::command>> inbox_;
+    std::map<detail::call_id, call> pending_;
+};
+
+} // namespace redlock::sim

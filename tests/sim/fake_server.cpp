@@ -1,0 +1,214 @@
+#include "sim/fake_server.hpp"
+
+#include "sim/lua_scripts.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <span>
+#include <stdexcept>
+#include <string_view>
+
+namespace redlock::sim {
+namespace {
+
+using std::chrono::floor;
+using std::chrono::seconds;
+
+resp::reply wrong_type() {
+    return resp::error("WRONGTYPE Operation against a key holding the wrong kind of value");
+}
+
+} // namespace
+
+fake_server::fake_server(std::string name, milliseconds now) : name_{std::move(name)}, now_{now} {
+    restart();
+}
+
+std::string fake_server::new_id() {
+    return fmt::format("{}-{}", name_, ++ids_);
+}
+
+void fake_server::restart(dataset snapshot) {
+    keys_ = std::move(snapshot);
+    started_ = now_;
+    run_id_ = new_id();
+    replid_ = new_id();
+    replid2_ = "0000";
+    evictions_ = 0;
+    tampering_.clear();
+}
+
+void fake_server::evict(const std::string& key) {
+    evictions_ += keys_.erase(key);
+}
+
+void fake_server::fail_back(dataset lagging) {
+    keys_ = std::move(lagging);
+    replid2_ = std::exchange(replid_, new_id());
+    tampering_.insert("replicaof");
+    config.replica = false;
+}
+
+const fake_server::dataset& fake_server::keys() {
+    std::erase_if(keys_, [&](const auto& each) { return each.second.expires_at < now_; });
+    return keys_;
+}
+
+fake_server::entry* fake_server::find(const std::string& key) {
+    const auto found = keys_.find(key);
+    return found == keys_.end() || found->second.expires_at < now_ ? nullptr : &found->second;
+}
+
+resp::reply fake_server::execute(const words& command) {
+    script_has_written_ = false;
+    if (command.front() == "EVAL")
+        return evaluate(command, [this](const words& inner) { return run(inner); });
+    return run(command);
+}
+
+resp::reply fake_server::run(const words& command) {
+    enum class effect : std::uint8_t { reads, writes, grows };
+    static const std::map<std::string_view, std::pair<handler, effect>> table{
+        {"SET", {&fake_server::set, effect::grows}},
+        {"MGET", {&fake_server::get_many, effect::reads}},
+        {"GETRANGE", {&fake_server::get_range, effect::reads}},
+        {"DEL", {&fake_server::remove, effect::writes}},
+        {"PTTL", {&fake_server::time_to_live, effect::reads}},
+        {"PEXPIRE", {&fake_server::expire, effect::writes}},
+        {"HSET", {&fake_server::hash, effect::grows}},
+        {"HDEL", {&fake_server::hash, effect::writes}},
+        {"HGET", {&fake_server::hash, effect::reads}},
+        {"HMGET", {&fake_server::hash, effect::reads}},
+        {"FLUSHALL", {&fake_server::flush, effect::writes}},
+        {"TIME", {&fake_server::time, effect::reads}},
+        {"INFO", {&fake_server::info, effect::reads}}};
+
+    const auto known = table.find(command.front());
+    if (known == table.end())
+        return resp::error("ERR unknown command '" + command.front() + "'");
+    const auto [member, kind] = known->second;
+    if (kind != effect::reads && config.replica)
+        return resp::error("READONLY You can't write against a read only replica.");
+    if (kind == effect::grows && config.full && !script_has_written_)
+        return resp::error("OOM command not allowed when used memory > 'maxmemory'.");
+    script_has_written_ = script_has_written_ || kind != effect::reads;
+    return (this->*member)(command);
+}
+
+/// Either `SET key value` or `SET key value NX PX ttl`.
+resp::reply fake_server::set(const words& command) {
+    entry fresh{.text = command.at(2)};
+    if (command.size() > 3) {
+        const milliseconds ttl{std::stoll(command.at(5))};
+        if (ttl <= milliseconds{})
+            return resp::error("ERR invalid expire time in 'set' command");
+        if (find(command[1]) != nullptr)
+            return resp::nil();
+        fresh.expires_at = now_ + ttl;
+    }
+    keys_[command[1]] = std::move(fresh);
+    return resp::ok();
+}
+
+resp::reply fake_server::get_many(const words& command) {
+    std::vector<wire::element> values;
+    for (const std::string& key : std::span{command}.subspan(1)) {
+        const entry* found = find(key);
+        values.emplace_back(found != nullptr && found->text ? resp::text(*found->text)
+                                                            : resp::nil());
+    }
+    return resp::array(std::move(values));
+}
+
+resp::reply fake_server::get_range(const words& command) {
+    const entry* found = find(command.at(1));
+    if (found == nullptr)
+        return resp::text("");
+    return found->text ? resp::text(found->text->substr(0, std::stoul(command.at(3)) + 1))
+                       : wrong_type();
+}
+
+resp::reply fake_server::remove(const words& command) {
+    std::int64_t removed = 0;
+    for (const std::string& key : std::span{command}.subspan(1)) {
+        removed += find(key) != nullptr ? 1 : 0;
+        keys_.erase(key);
+    }
+    return resp::integer(removed);
+}
+
+resp::reply fake_server::time_to_live(const words& command) {
+    const entry* found = find(command.at(1));
+    if (found == nullptr)
+        return resp::integer(-2);
+    return resp::integer(
+        found->expires_at == milliseconds::max() ? -1 : (found->expires_at - now_).count());
+}
+
+resp::reply fake_server::expire(const words& command) {
+    entry* found = find(command.at(1));
+    if (found != nullptr)
+        found->expires_at = now_ + milliseconds{std::stoll(command.at(2))};
+    return resp::integer(found != nullptr ? 1 : 0);
+}
+
+resp::reply fake_server::hash(const words& command) {
+    entry* found = find(command.at(1));
+    if (found != nullptr && found->text)
+        return wrong_type();
+    if (command.front() == "HSET") {
+        auto& fields = (found != nullptr ? *found : keys_[command[1]] = {}).fields;
+        std::int64_t added = 0;
+        for (std::size_t i = 2; i < command.size(); i += 2)
+            added += fields.insert_or_assign(command[i], command.at(i + 1)).second ? 1 : 0;
+        return resp::integer(added);
+    }
+    if (command.front() == "HDEL")
+        return resp::integer(found != nullptr && found->fields.erase(command.at(2)) != 0 ? 1 : 0);
+
+    std::vector<wire::element> values;
+    for (const std::string& field : std::span{command}.subspan(2)) {
+        const bool present = found != nullptr && found->fields.contains(field);
+        values.emplace_back(present ? resp::text(found->fields[field]) : resp::nil());
+    }
+    return command.front() == "HGET" ? resp::reply{values.at(0)} : resp::array(std::move(values));
+}
+
+resp::reply fake_server::flush(const words& /*command*/) {
+    keys_.clear();
+    tampering_.insert("flushall");
+    return resp::ok();
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it is a handler.
+resp::reply fake_server::time(const words& /*command*/) {
+    return resp::array({resp::text(std::to_string(floor<seconds>(now_).count())),
+                        resp::text(std::to_string((now_ % seconds{1}).count() * 1000))});
+}
+
+resp::reply fake_server::info(const words& command) {
+    if (config.info_denied)
+        return resp::error("NOPERM this user has no permissions to run the 'info' command");
+    const std::string& section = command.at(1);
+    std::string lines;
+    if (section == "server") {
+        lines = fmt::format("redis_mode:standalone\r\nrun_id:{}\r\nuptime_in_seconds:{}\r\n",
+                            run_id_, (floor<seconds>(now_) - floor<seconds>(started_)).count());
+    } else if (section == "replication") {
+        lines = fmt::format(
+            "role:{}\r\nmaster_replid:{}\r\nmaster_replid2:{}\r\nrepl_backlog_active:{:d}\r\n",
+            config.replica ? "slave" : "master", replid_, replid2_, config.has_replicas);
+    } else if (section == "memory") {
+        lines =
+            fmt::format("maxmemory:{:d}\r\nmaxmemory_policy:{}\r\n", config.evicting || config.full,
+                        config.evicting ? "allkeys-lru" : "noeviction");
+    } else if (section == "stats") {
+        lines = fmt::format("evicted_keys:{}\r\n", evictions_);
+    } else {
+        for (const std::string& name : tampering_)
+            lines += fmt::format("cmdstat_{}:calls=1\r\n", name);
+    }
+    return resp::text(fmt::format("# {}\r\n{}", section, lines));
+}
+
+} // namespace redlock::sim

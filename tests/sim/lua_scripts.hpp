@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sim/resp.hpp"
+
+#include <functional>
+
+namespace redlock::sim {
+
+/// Runs an EVAL command in Lua 5.1, converting values as Redis does. `call` is `redis.call`.
+resp::reply evaluate(const words& command, const std::function<resp::reply(const words&)>& call);
+
+} // namespace redlock::sim

@@ -1,0 +1,121 @@
+#include "sim/world.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace redlock::sim {
+
+world::world(std::size_t node_count) {
+    while (nodes.size() != node_count)
+        nodes.emplace_back(now_, nodes.size() + 1);
+}
+
+client& world::add_client(const client_options& options, drifting_clock clock) {
+    return clients_.emplace_back(now_, options, nodes.size(), clients_.size() + 1, clock);
+}
+
+client& world::connected_client(const client_options& options) {
+    client& added = add_client(options);
+    run_until([&] {
+        return std::ranges::none_of(added.engine().statuses(), [](const core::node_status& node) {
+            return node.state == node_state::connecting;
+        });
+    });
+    return added;
+}
+
+void world::after(time delay, std::function<void()> action) {
+    actions_.emplace(now_ + delay, std::move(action));
+}
+
+void world::run_for(time length) {
+    run_until([] { return false; }, length);
+}
+
+bool world::run_until(const std::function<bool()>& condition, time limit) {
+    const time until = now_ + limit;
+    while (!condition()) {
+        if (!run_next(until)) {
+            now_ = until;
+            return false;
+        }
+    }
+    return true;
+}
+
+call world::await(call pending) {
+    if (!run_until([&] { return pending->completed_at.has_value(); }))
+        throw std::runtime_error{"a call did not complete"};
+    return pending;
+}
+
+/// Among events that are due, a client's timer comes before its sockets. After a pause, that is
+/// the order that tempts it to blame the nodes.
+bool world::run_next(time until) {
+    time due = actions_.empty() ? forever : actions_.begin()->first;
+    client* waking = nullptr;
+    connection* busy = nullptr;
+    for (client& each : clients_) {
+        if (const time at = std::max(each.next_wake(), now_); at < due)
+            std::tie(due, waking) = std::pair{at, &each};
+    }
+    for (const auto& each : connections_) {
+        if (const time at = std::max(each->next_event(), now_); at < due)
+            std::tie(due, busy) = std::pair{at, each.get()};
+    }
+    if (due > until)
+        return false;
+
+    now_ = due;
+    if (busy != nullptr) {
+        busy->advance();
+        update_connections(busy->owner());
+    } else if (waking != nullptr) {
+        waking->wake();
+        update_connections(*waking);
+    } else {
+        actions_.extract(actions_.begin()).mapped()();
+    }
+    return true;
+}
+
+void world::update_connections(client& owner) {
+    for (std::size_t node = 0; node != nodes.size(); ++node) {
+        route& path = owner.routes[node];
+        const core::connection_id wanted = owner.engine().connection(node);
+        if (std::exchange(path.connection, wanted) != wanted && wanted != core::no_connection) {
+            ++path.connections_made;
+            std::erase_if(connections_, [](const auto& each) { return each->finished(); });
+            connections_.push_back(std::make_unique<connection>(now_, owner, nodes[node], node,
+                                                                [this] { return jitter(); }));
+        }
+    }
+    for (const auto& each : connections_) {
+        if (&each->owner() == &owner)
+            each->collect_output();
+    }
+}
+
+void world::reset(const client& owner, std::size_t node) {
+    for (const auto& each : connections_) {
+        if (&each->owner() == &owner && each->node() == node && each->current())
+            each->reset();
+    }
+}
+
+std::size_t world::locks() {
+    std::size_t count = 0;
+    for (server& each : nodes)
+        count += each.locks();
+    return count;
+}
+
+std::size_t world::lock_commands() const {
+    std::size_t count = 0;
+    for (const server& each : nodes)
+        count += each.lock_commands;
+    return count;
+}
+
+} // namespace redlock::sim

@@ -1,0 +1,73 @@
+#include "unit/common.hpp"
+
+namespace redlock::sim {
+BOOST_FIXTURE_TEST_SUITE(fencing_tests, world)
+
+call fenced_turn(world& all, client& who) {
+    call held = all.await(who.acquire("lock", {.fence = true}));
+    BOOST_TEST_REQUIRE(!!held->grant);
+    all.await(who.release(held));
+    return held;
+}
+
+BOOST_AUTO_TEST_CASE(a_fence_costs_no_extra_round_trip_while_clocks_agree) {
+    client& a = connected_client();
+    const call first = fenced_turn(*this, a);
+    const call second = fenced_turn(*this, connected_client());
+    BOOST_TEST(second->took() == 1ms);
+    BOOST_TEST(second->grant->fence() > first->grant->fence());
+    BOOST_TEST(await(a.acquire("plain"))->grant->fence() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(fences_rise_across_different_majorities_whatever_the_clocks_say) {
+    std::uint64_t last = 0;
+    for (std::size_t turn = 0; turn != 12; ++turn) {
+        client& next = add_client();
+        next.wall_step = -1h * static_cast<int>(turn);
+        cut_off(next, {turn % 3});
+        const std::uint64_t fence = fenced_turn(*this, next)->grant->fence();
+        BOOST_TEST(fence > last);
+        last = fence;
+    }
+}
+
+BOOST_AUTO_TEST_CASE(fences_rise_after_every_node_forgot_its_counter) {
+    client& a = connected_client();
+    client& b = connected_client();
+    b.wall_step = -9s;
+    const std::uint64_t before = fenced_turn(*this, a)->grant->fence();
+    for (server& node : nodes)
+        node.restart();
+    BOOST_TEST(fenced_turn(*this, b)->grant->fence() > before);
+}
+
+BOOST_AUTO_TEST_CASE(the_second_round_fails_if_the_key_has_gone) {
+    client& b = connected_client();
+    fenced_turn(*this, connected_client());
+    b.wall_step = -1h;
+    const call held = b.acquire("lock", {.fence = true});
+    run_for(1ms);
+    for (server& node : nodes)
+        BOOST_TEST(node.redis().execute({"DEL", "lock"}).integer == 1);
+    BOOST_TEST(await(held)->took() > 2ms);
+    BOOST_TEST((nodes[0].value_of("lock") == held->grant->value()));
+}
+
+BOOST_AUTO_TEST_CASE(a_step_of_the_wall_clock_changes_neither_leases_nor_the_order_of_fences) {
+    client& a = connected_client();
+    const call held = await(a.acquire("held"));
+    std::uint64_t last = 0;
+    for (const time step : {time{}, time{1h}, time{-1h}}) {
+        const time before = a.remaining(held);
+        a.wall_step = step;
+        BOOST_TEST(a.remaining(held) == before);
+        const std::uint64_t fence = fenced_turn(*this, a)->grant->fence();
+        BOOST_TEST(fence > last);
+        last = fence;
+        run_for(30s);
+        BOOST_TEST(a.valid(held));
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::sim
