@@ -87,7 +87,8 @@ public:
     /// a body that returns `awaitable<T>`.
     /// Errors: a `redlock::error` if the lock was not acquired, or was lost before the body ended;
     /// otherwise whatever the body threw.
-    /// Cancellation: goes to the acquire or to the body.
+    /// Cancellation: goes to the acquire, or to the body. Like any coroutine, that heeds only
+    /// terminal cancellation unless it says otherwise.
     template <class Body, class Token>
     auto async_with_lock(std::string_view name, const acquire_options& options, Body body,
                          Token&& token) {

@@ -77,7 +77,7 @@ public:
     /// Waits until the lease is lost, which is no later than the end of its validity.
     ///
     /// Completion: `void(error_code)`, without an error on loss, and at once if it is not held.
-    /// Errors: `operation_aborted` if the lease is released during the wait.
+    /// Errors: `operation_aborted` if the lease is released during the wait; `overloaded`.
     /// Cancellation: ends the wait.
     template <class Token>
     auto async_wait_lost(Token&& token) const {

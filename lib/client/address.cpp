@@ -36,14 +36,13 @@ std::string as_url(const std::string& written) {
     return text;
 }
 
-unsigned parse_database(std::string_view path) {
-    unsigned database = 0;
-    if (path.size() > 1) {
-        const char* end = path.data() + path.size();
-        const auto [stop, error] = std::from_chars(path.data() + 1, end, database);
-        require(error == std::errc{} && stop == end, "has a path that is not a database number");
-    }
-    return database;
+template <class Number>
+Number parse_number(std::string_view digits, const char* otherwise) {
+    Number number = 0;
+    const char* end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, number);
+    require(error == std::errc{} && stop == end, otherwise);
+    return number;
 }
 
 core::node_address parse_address(const std::string& written) {
@@ -55,11 +54,17 @@ core::node_address parse_address(const std::string& written) {
     require(scheme == "redis" || scheme == "valkey" || scheme == "tcp",
             "has an unsupported scheme (TLS and Unix sockets are not available)");
     require(!url->has_query() && !url->has_fragment(), "has a ? or a #");
-    require(!url->has_port() || url->port_number() != 0, "has a port outside 1 to 65535");
 
     core::node_address address{.host = boost::to_lower_copy(url->host_address()),
-                               .port = url->has_port() ? url->port_number() : default_port,
-                               .database = parse_database(url->path())};
+                               .port = default_port};
+    // Not port_number(), which wraps around in Boost 1.81.
+    constexpr const char* bad_port = "has a port outside 1 to 65535";
+    if (url->has_port())
+        address.port = parse_number<std::uint16_t>(url->port(), bad_port);
+    require(address.port != 0, bad_port);
+    if (const std::string path = url->path(); path.size() > 1)
+        address.database =
+            parse_number<unsigned>(path.substr(1), "has a path that is not a database number");
     require(!address.host.empty(), "has no host");
     require(std::ranges::all_of(address.host, boost::is_alnum() || boost::is_any_of("-_.:")),
             "has a character that no host name has; give each node as an element of its own");
@@ -98,6 +103,15 @@ std::vector<std::string> parse_nodes(std::string_view list) {
     std::vector<std::string> nodes;
     boost::split(nodes, list, boost::is_space() || boost::is_any_of(","));
     std::erase(nodes, "");
+    // Otherwise the pieces of such a password would be looked up, and logged, as hosts.
+    for (std::size_t place = 1; place < nodes.size(); ++place) {
+        if (nodes[place].find('@') < nodes[place].find("://")) {
+            core::refuse_option(fmt::format(
+                "address {} of the list may be the end of a password with a comma or a space; "
+                "percent-encode the password, and start each address that has one with redis://",
+                place + 1));
+        }
+    }
     return nodes;
 }
 

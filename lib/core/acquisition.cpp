@@ -62,15 +62,13 @@ void acquisition::attempt() {
 }
 
 void acquisition::on_progress(round& from, std::size_t /*node*/) {
-    const answers& given = from.answers();
-    if (from.request().action == action::inspect) {
-        if (given.count(answer::held, answer::absent) >= quorum(given.size()) || obstacle(given))
-            on_inspected(from);
-    } else if (const verdict result = given.tally(); result == verdict::won) {
+    if (from.request().action == action::inspect)
+        return on_inspection(from);
+    const verdict result = from.answers().tally();
+    if (result == verdict::won)
         on_won(from);
-    } else if (result == verdict::lost) {
+    else if (result == verdict::lost && !may_prove_permanent(from.answers()))
         on_lost(from);
-    }
 }
 
 void acquisition::on_won(const round& won) {
@@ -114,13 +112,17 @@ void acquisition::on_lost(const round& lost) {
         wait_or_fail(std::move(blocked));
 }
 
-void acquisition::on_inspected(const round& look) {
-    round_.unwatch();
+void acquisition::on_inspection(const round& look) {
     // A node can read a key and still refuse to write one, as when it is out of memory.
     answers merged = look.answers();
     for (const remark& said : attempt_->remarks())
         merged[said.node] = attempt_->answers()[said.node];
     const std::optional<errc> cause = obstacle(merged);
+    if (cause ? may_prove_permanent(merged)
+              : merged.count(answer::held, answer::absent) < quorum(merged.size()))
+        return;
+    round_.unwatch();
+
     report seen = describe(shared(), look, cause.value_or(errc::busy));
     for (const remark& said : attempt_->remarks())
         seen.nodes[said.node] = {seen.nodes[said.node].address, merged[said.node], said.detail};
@@ -131,8 +133,10 @@ void acquisition::on_inspected(const round& look) {
     const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
     if (!undecided || !retry_soon())
         return wait_or_fail(std::move(seen));
-    if (seen.holder)
+    if (seen.holder) {
+        seen.code = errc::timed_out; // One sighting is too little for busy.
         obstacle_ = std::make_unique<report>(std::move(seen));
+    }
 }
 
 bool acquisition::retry_soon() {
@@ -150,9 +154,11 @@ void acquisition::wait_or_fail(report blocked) {
     back_off();
 }
 
-/// Rivals separate only if their delays differ by about the length of an attempt.
+/// Rivals separate only if their delays differ by about the length of an attempt. One that took
+/// longer than the node timeout was paused, which says nothing about the next.
 void acquisition::back_off() {
-    const duration attempt_length = std::max(now() - attempt_->started(), shortest_delay);
+    const duration attempt_length = std::clamp(now() - attempt_->started(), shortest_delay,
+                                               shared().world.settings.node_timeout);
     const duration longest = std::min(attempt_length * (1U << std::min(failures_++, 7U)),
                                       std::max(longest_delay, attempt_length));
     wake_at(std::min(asked_.deadline, now() + shared().world.random.between(longest / 8, longest)));

@@ -29,7 +29,7 @@ private:
     void attempt();
     void on_won(const round& won);
     void on_lost(const round& lost);
-    void on_inspected(const round& look);
+    void on_inspection(const round& look);
 
     [[nodiscard]] bool retry_soon();
     void wait_or_fail(report blocked);

@@ -54,6 +54,12 @@ std::optional<errc> obstacle(const answers& given) {
                                                                      : errc::no_quorum;
 }
 
+bool may_prove_permanent(const answers& given) {
+    const std::size_t permanent = given.count(answer::misconfigured, answer::conflict);
+    return permanent != 0 && !blocks_quorum(given.size(), permanent) &&
+           blocks_quorum(given.size(), permanent + given.count(answer::pending));
+}
+
 answers current_answers(const cluster& nodes) {
     answers result{nodes.size()};
     for (std::size_t index = 0; index != nodes.size(); ++index) {

@@ -16,6 +16,9 @@ namespace redlock::core {
 /// get the benefit of the doubt.
 std::optional<errc> obstacle(const answers& given);
 
+/// Whether the answers yet to come could make the obstacle one that waiting cannot remove.
+bool may_prove_permanent(const answers& given);
+
 /// The nodes' states, as the answers that they would give to an acquire of a free lock.
 answers current_answers(const cluster& nodes);
 

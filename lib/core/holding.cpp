@@ -14,6 +14,7 @@ holding::holding(context& shared, call_id id, const round& won, time_point start
     : operation{shared, id},
       claim_{won.request().claim},
       ttl_{terms.ttl},
+      warning_{std::min<duration>({ttl_, terms.max_hold.value_or(ttl_), milliseconds{500}}) / 50},
       hold_until_{terms.max_hold ? started + *terms.max_hold : never},
       valid_until_{std::min(valid_until, hold_until_)},
       auto_renew_{terms.auto_renew} {
@@ -27,11 +28,6 @@ void holding::start() {
     schedule();
 }
 
-/// Timers fire late, and the owner must hear of the loss before the validity ends.
-time_point holding::loss_time() const noexcept {
-    return valid_until_ - std::min<duration>(duration{ttl_} / 50, milliseconds{10});
-}
-
 void holding::plan_renewal(time_point last_started) {
     if (!auto_renew_ || valid_until_ == hold_until_) {
         renew_at_ = never;
@@ -40,6 +36,14 @@ void holding::plan_renewal(time_point last_started) {
     // On a grid, so that leases of about the same age share a batch.
     const time_point due = last_started + (duration{ttl_} / 3);
     renew_at_ = due - (due.time_since_epoch() % (duration{ttl_} / 256));
+}
+
+void holding::renew_soon() {
+    if (auto_renew_) {
+        const duration pause = std::min<duration>(duration{ttl_} / 32, milliseconds{100});
+        renew_at_ = std::min(renew_at_, now() + shared().world.random.between(pause / 2, pause));
+        schedule();
+    }
 }
 
 void holding::schedule() {
@@ -66,7 +70,15 @@ void holding::on_alarm() {
     schedule();
 }
 
+void holding::admit_wait() const {
+    constexpr std::ptrdiff_t most_waits = 1024;
+    const auto renewing = std::ranges::count(renewals_, verdict::pending, &renewal::result);
+    if (renewing + std::ssize(loss_watchers_) >= most_waits)
+        throw error{{.code = errc::overloaded, .detail = "one lease has 1,024 pending calls"}};
+}
+
 void holding::extend(call_id call, std::optional<milliseconds> ttl) {
+    admit_wait();
     if (lose_if_expired())
         complete({.call = call, .code = errc::lost, .report = grant_->loss()});
     else
@@ -106,11 +118,7 @@ void holding::on_renewal(renewal& asked, std::size_t node) {
         if (stage_ == stage::held)
             complete({.call = std::exchange(asked.call, no_call)});
     } else if (asked.result == verdict::lost) {
-        if (auto_renew_) {
-            const duration pause = std::min<duration>(duration{ttl_} / 16, milliseconds{100});
-            renew_at_ = std::min(renew_at_, now() + pause);
-            schedule();
-        }
+        renew_soon();
         if (asked.call != no_call) {
             const errc code = obstacle(given).value_or(errc::no_quorum);
             complete(std::exchange(asked.call, no_call), describe(shared(), votes, code), code);
@@ -137,8 +145,17 @@ void holding::on_renewed(const round& won) {
 }
 
 void holding::repair(const round& won, std::size_t node) {
-    if (won.answers()[node] == answer::absent)
-        shared().nodes.start_on(node, {action::repair, claim_, won.request().ttl});
+    if (won.answers().count(answer::absent, answer::pending) == 0)
+        unverified_repairs_ = 0;
+    if (won.answers()[node] != answer::absent)
+        return;
+    shared().nodes.start_on(node, {action::repair, claim_, won.request().ttl});
+    // A waiter's attempt may be on the node just then, so an early renewal checks the repair.
+    constexpr std::uint8_t most_checks = 64;
+    if (unverified_repairs_ != most_checks) {
+        ++unverified_repairs_;
+        renew_soon();
+    }
 }
 
 /// The keys stay until the release, because the work that they protect may still be running.
@@ -164,6 +181,7 @@ void holding::end_waits(error_code for_watchers, const std::shared_ptr<const rep
 }
 
 void holding::wait_lost(call_id call) {
+    admit_wait();
     if (lose_if_expired())
         complete({.call = call});
     else

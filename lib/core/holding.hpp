@@ -45,10 +45,12 @@ private:
 
     void on_progress(round& from, std::size_t node) override;
 
-    [[nodiscard]] time_point loss_time() const noexcept;
+    [[nodiscard]] time_point loss_time() const noexcept { return valid_until_ - warning_; }
     void plan_renewal(time_point last_started);
+    void renew_soon();
     void schedule();
     bool lose_if_expired();
+    void admit_wait() const;
 
     void renew(call_id call, milliseconds ttl);
     void on_renewal(renewal& asked, std::size_t node);
@@ -62,11 +64,16 @@ private:
     std::shared_ptr<claim> claim_;
     std::shared_ptr<grant> grant_;
     milliseconds ttl_;
+
+    /// Timers fire late, and the owner must hear of a loss before the validity ends.
+    duration warning_;
+
     time_point hold_until_;
     time_point valid_until_;
     time_point renew_at_ = never;
     bool auto_renew_;
     stage stage_ = stage::held;
+    std::uint8_t unverified_repairs_ = 0;
 
     /// Decided ones stay until the next starts, because late answers can call for repair.
     std::vector<renewal> renewals_;

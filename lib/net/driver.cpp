@@ -5,9 +5,9 @@
 #include "net/locator.hpp"
 #include "net/shutdown_service.hpp"
 #include "net/system.hpp"
+#include "net/timer.hpp"
 
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <spdlog/logger.h>
 
@@ -127,17 +127,17 @@ private:
     /// A timer that is too early costs one idle step, so it is only ever moved forward.
     void update_timer() {
         const core::time_point deadline = engine_.deadline();
-        if (deadline >= timer_set_for_)
-            return;
-        timer_set_for_ = deadline;
-        timer_.expires_after(deadline - steady_now());
-        timer_.async_wait([self = shared_from_this()](boost::system::error_code cancelled) {
-            if (cancelled)
-                return;
-            const std::scoped_lock guard{self->mutex()};
-            self->timer_set_for_ = core::never;
-            self->step([&] { self->engine_.expire(); });
-        });
+        if (deadline < timer_set_for_)
+            timer_.expires_at(timer_set_for_ = deadline);
+        if (!std::exchange(timer_awaited_, true))
+            timer_.async_wait([self = shared_from_this()](auto&&...) { self->on_timer(); });
+    }
+
+    void on_timer() {
+        const std::scoped_lock guard{mutex()};
+        timer_awaited_ = false;
+        timer_set_for_ = core::never;
+        step([&] { engine_.expire(); });
     }
 
     void deliver() {
@@ -155,8 +155,8 @@ private:
 
     /// Returns the letters that were never read.
     std::vector<letter> stop() {
-        timer_.cancel();
-        for (link& each : std::exchange(links_, {})) {
+        timer_.close();
+        for (const link& each : std::exchange(links_, {})) {
             if (each.open)
                 each.open->close();
         }
@@ -164,7 +164,8 @@ private:
     }
 
     asio::any_io_executor executor_;
-    asio::steady_timer timer_;
+    timer timer_;
+    bool timer_awaited_ = false;
     core::time_point timer_set_for_ = core::never;
     std::shared_ptr<spdlog::logger> logger_;
     std::shared_ptr<detail::backend> shared_;

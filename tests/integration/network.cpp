@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(the_late_clean_up_of_one_attempt_spares_the_next) {
 }
 
 BOOST_AUTO_TEST_CASE(garbage_from_a_node_costs_one_connection) {
-    client a = connect(options(through_proxies()));
+    const client a = connect(options(through_proxies()));
     for (const std::string& garbage :
          {"+OK\r\n"s, "HTTP/1.1 400 Bad Request\r\n"s, "*99999999\r\n"s,
           "$999999999\r\n" + std::string(200'000, 'x')}) {

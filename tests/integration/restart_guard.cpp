@@ -10,6 +10,16 @@ struct bare_majority : live_nodes {
         BOOST_TEST_REQUIRE(held.valid());
     }
 
+    void hold_and_be_evicted() {
+        nodes[1].command({"CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "volatile-ttl"});
+        b = connect(guarded_options()); // Rather than wait for a health check to see the policy.
+        hold();
+        nodes[1].command({"CONFIG", "SET", "maxmemory", "1gb"},
+                         {{"CONFIG", "SET", "maxmemory", "1"}, {"GET", "lock"}});
+        BOOST_TEST_REQUIRE(nodes[1].info("evicted_keys") == "1");
+        BOOST_TEST_REQUIRE(nodes[1].command({"EXISTS", "__redlock__:marker"}) == "1");
+    }
+
     void check_that_b_waits_for_a() {
         client newcomer{thread.get_executor(), guarded_options()};
         std::future<lease> first = start_acquire(newcomer, "lock");
@@ -49,14 +59,13 @@ BOOST_FIXTURE_TEST_CASE(nor_does_one_that_is_flushed_and_hides_it, bare_majority
 }
 
 BOOST_FIXTURE_TEST_CASE(nor_does_one_that_evicts, bare_majority) {
-    nodes[1].command({"CONFIG", "SET", "maxmemory", "1gb"},
-                     {{"CONFIG", "SET", "maxmemory-policy", "volatile-ttl"}});
-    b = connect(guarded_options()); // Rather than wait for a health check to see the policy.
-    hold();
-    nodes[1].command({"CONFIG", "SET", "maxmemory", "1gb"},
-                     {{"CONFIG", "SET", "maxmemory", "1"}, {"GET", "lock"}});
-    BOOST_TEST_REQUIRE(nodes[1].info("evicted_keys") == "1");
-    BOOST_TEST_REQUIRE(nodes[1].command({"EXISTS", "__redlock__:marker"}) == "1");
+    hold_and_be_evicted();
+    check_that_b_waits_for_a();
+}
+
+BOOST_FIXTURE_TEST_CASE(nor_does_one_that_evicts_and_hides_it, bare_majority) {
+    hold_and_be_evicted();
+    nodes[1].command({"CONFIG", "RESETSTAT"});
     check_that_b_waits_for_a();
 }
 

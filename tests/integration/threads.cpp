@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(leases_can_be_dropped_while_their_execution_context_is_dest
         const lease watched = acquire(a, "watched" + std::to_string(round));
         std::vector<lease> leases;
         while (leases.size() != 20)
-            leases.push_back(acquire(a, std::to_string((round * 100) + std::ssize(leases))));
+            leases.push_back(acquire(a, std::to_string((round * 100L) + std::ssize(leases))));
         const std::jthread dropper{[&] { leases.clear(); }};
         pool.reset();
         BOOST_TEST(!watched.valid());

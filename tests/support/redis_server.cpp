@@ -81,7 +81,7 @@ void redis_server::start() {
                              "/dev/null", "--dir", snapshot_.parent_path()});
     if (std::ranges::count(line, "--sentinel") == 0)
         line.insert(line.end(), {"--save", "", "--dbfilename", snapshot_.filename()});
-    process_.emplace(line);
+    process_ = std::make_unique<process>(line);
     const auto answers = [&] {
         const std::string reply = command({"PING"});
         return reply != no_answer && !reply.starts_with("(error) LOADING");

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,8 +37,8 @@ public:
     void start();
     void kill() { process_.reset(); }
     void restart();
-    void freeze() const { process_.value().freeze(); }
-    void thaw() const { process_.value().thaw(); }
+    void freeze() const { process_->freeze(); }
+    void thaw() const { process_->thaw(); }
 
     std::string command(const words& command, const std::vector<words>& prelude = {}) const {
         return redis_command(port_, command, prelude);
@@ -52,7 +52,7 @@ private:
     loopback_socket reservation_;
     std::uint16_t port_ = reservation_.reserve_port();
     std::filesystem::path snapshot_;
-    std::optional<process> process_;
+    std::unique_ptr<process> process_;
 };
 
 class redis_cluster : public std::deque<redis_server> {

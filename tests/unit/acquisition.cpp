@@ -113,6 +113,32 @@ BOOST_AUTO_TEST_CASE(a_key_that_is_no_lock_ends_even_a_waiting_call) {
     BOOST_TEST(await(a.try_acquire("hash"))->code == errc::name_conflict);
 }
 
+BOOST_AUTO_TEST_CASE(a_node_that_is_down_hides_no_permanent_obstacle) {
+    nodes[0].kill();
+    client& a = connected_client();
+    for (server& node : nodes)
+        node.redis().execute({"SET", "text", "for ever"});
+    BOOST_TEST(await(a.acquire("text"))->code == errc::name_conflict);
+    for (server& node : nodes)
+        node.redis().config.replica = true;
+    BOOST_TEST(await(add_client().acquire("lock"))->code == errc::misconfigured);
+}
+
+BOOST_AUTO_TEST_CASE(a_full_node_and_a_slow_one_with_a_key_that_is_no_lock_are_not_busy) {
+    client& a = connected_client();
+    nodes[0].redis().execute({"SET", "lock", "for ever"});
+    a.routes[0].latency = 5ms;
+    nodes[1].redis().config.full = true;
+    BOOST_TEST(await(a.try_acquire("lock"))->code == errc::no_quorum);
+}
+
+BOOST_AUTO_TEST_CASE(one_sighting_on_a_minority_is_not_busy_at_the_timeout) {
+    nodes[0].redis().execute({"SET", "lock", "other", "NX", "PX", "9000"});
+    nodes[1].kill();
+    BOOST_TEST(await(connected_client().try_acquire("lock", {.timeout = 2100us}))->code ==
+               errc::timed_out);
+}
+
 BOOST_AUTO_TEST_CASE(a_ten_hour_ttl_does_not_lengthen_the_node_timeout) {
     client& a = connected_client({.max_ttl = 10h, .restart_guard = false});
     nodes[0].frozen = nodes[1].frozen = true;
@@ -175,9 +201,10 @@ BOOST_AUTO_TEST_CASE(a_waiting_call_outlasts_an_outage_and_a_pause) {
     const call interrupted = a.acquire("other");
     run_for(100us);
     a.paused = true;
-    run_for(20s);
+    run_for(10min);
     a.paused = false;
     BOOST_TEST(a.valid(await(interrupted)));
+    BOOST_TEST(interrupted->took() < 10min + 1s);
 }
 
 BOOST_AUTO_TEST_CASE(a_cancellation_at_any_instant_completes_once_and_frees_the_lock) {

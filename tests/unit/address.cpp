@@ -28,10 +28,11 @@ BOOST_AUTO_TEST_CASE(addresses_are_read_as_people_write_them) {
 
 BOOST_AUTO_TEST_CASE(other_addresses_are_refused_without_being_shown) {
     for (const char* written :
-         {"", "::1", "cache:0", "cache:65536", "cache:port", "a,b", "a b", "redis://:secret@",
-          "rediss://:secret@cache", "unix:///run/secret.sock", "redis://cache/secret",
-          "redis://cache?password=secret", "cache:6380,password=secret,ssl=True",
-          "redis://:secret/x@cache", "redis://user:1#secret@cache", "redis://secret/2@cache"}) {
+         {"", "::1", "cache:0", "cache:65536", "cache:76379", "cache:port", "a,b", "a b",
+          "redis://:secret@", "rediss://:secret@cache", "unix:///run/secret.sock",
+          "redis://cache/secret", "redis://cache?password=secret",
+          "cache:6380,password=secret,ssl=True", "redis://:secret/x@cache",
+          "redis://user:1#secret@cache", "redis://secret/2@cache"}) {
         BOOST_TEST_INFO_SCOPE(written);
         BOOST_CHECK_EXCEPTION(parse_addresses({"good", written}), error, [](const error& refusal) {
             return mentions(refusal.what(), "address 2") && !mentions(refusal.what(), "secret");
@@ -48,6 +49,15 @@ BOOST_AUTO_TEST_CASE(lists_split_at_commas_and_white_space) {
     BOOST_TEST(parse_nodes(" a, b:1\tc\r\n\r\nd,") ==
                (std::vector<std::string>{"a", "b:1", "c", "d"}));
     BOOST_TEST(parse_nodes(" ,").empty());
+}
+
+BOOST_AUTO_TEST_CASE(no_piece_of_a_password_becomes_a_host) {
+    for (const char* list :
+         {"cache:6380,password=p@secret", "redis://secret,more@cache", "redis://a@secret b@cache"})
+        BOOST_CHECK_EXCEPTION(parse_nodes(list), error, [](const error& refusal) {
+            return !mentions(refusal.what(), "secret");
+        });
+    BOOST_TEST(parse_nodes("pw@a,redis://pw@b").size() == 2U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -79,6 +79,29 @@ BOOST_AUTO_TEST_CASE(a_renewal_repairs_a_node_that_answers_after_the_quorum) {
     BOOST_TEST((nodes[2].value_of("lock") == held->grant->value()));
 }
 
+BOOST_AUTO_TEST_CASE(a_repair_gets_through_between_the_attempts_of_many_waiters) {
+    for (int waiter = 0; waiter != 100; ++waiter)
+        b.acquire("lock");
+    for (int loss = 0; loss != 5; ++loss) {
+        nodes[0].redis().execute({"DEL", "lock"});
+        BOOST_TEST(
+            run_until([&] { return nodes[0].value_of("lock") == held->grant->value(); }, 6s));
+        run_for(1s);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_very_short_max_hold_still_gives_a_lease) {
+    BOOST_TEST(await(a.wait_lost(await(a.acquire("brief", {.max_hold = 10ms}))))->took() > 8ms);
+}
+
+BOOST_AUTO_TEST_CASE(the_pending_calls_of_one_lease_are_bounded) {
+    for (int wait = 0; wait != 1024; ++wait)
+        a.wait_lost(held);
+    BOOST_TEST(await(a.wait_lost(held))->code == errc::overloaded);
+    BOOST_TEST(await(a.extend(held))->code == errc::overloaded);
+    BOOST_TEST(!run_until([&] { return !a.valid(held); }, 20s));
+}
+
 BOOST_AUTO_TEST_CASE(a_lease_survives_a_rolling_restart) {
     for (server& node : nodes) {
         node.restart();

@@ -24,7 +24,7 @@ template <class Executor>
 class tracked_executor {
 public:
     explicit tracked_executor(const Executor& executor)
-        : tracked_{asio::prefer(executor, asio::execution::outstanding_work.tracked)} {}
+        : tracked_{asio::prefer(executor, asio::execution::outstanding_work_t::tracked)} {}
 
     [[nodiscard]] const auto& get_executor() const noexcept { return tracked_; }
 

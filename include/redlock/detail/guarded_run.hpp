@@ -54,9 +54,9 @@ private:
     static asio::any_io_executor body_executor(const Handler& handler,
                                                const asio::any_io_executor& fallback) {
         // A future's executor is Asio's system pool, where nobody expects their coroutine.
-        const auto own = asio::get_associated_executor(handler, fallback);
+        auto own = asio::get_associated_executor(handler, fallback);
         if constexpr (requires { own.running_in_this_thread(); } ||
-                      std::is_same_v<decltype(own), const asio::any_io_executor>)
+                      std::is_same_v<decltype(own), asio::any_io_executor>)
             return own;
         else
             return fallback;

@@ -36,6 +36,12 @@ end
 local replid = field(replication, 'master_replid')
 local was_replica = string.find(field(replication, 'master_replid2'), '[^0]')
 local evictions = field(info('stats'), 'evicted_keys')
+local evicts = field(memory, 'maxmemory') ~= '0' and
+               field(memory, 'maxmemory_policy') ~= 'noeviction'
+if evicts then
+  -- Resetting the statistics can hide an eviction, so it counts as one.
+  evictions = evictions .. field(info('commandstats'), 'cmdstat_config|resetstat')
+end
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local epoch, since, cause, known_run_id, known_replid, known_evictions =
@@ -70,8 +76,6 @@ if forgot or since > now then
              'cause', cause, 'run_id', run_id, 'replid', replid, 'evictions', evictions)
 end
 
-local evicts = field(memory, 'maxmemory') ~= '0' and
-               field(memory, 'maxmemory_policy') ~= 'noeviction'
 local replicates = field(replication, 'repl_backlog_active') == '1'
 return {'master', run_id, epoch, now - since, cause,
         run_id ~= '' and (evicts or replicates) and 1 or 0}
