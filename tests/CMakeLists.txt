@@ -1,3 +1,4 @@
+find_package(CLI11 REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS unit_test_framework)
 pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1)
 
@@ -23,6 +24,13 @@ target_include_directories(redlock_sim
   PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_BINARY_DIR}/lib")
 target_link_libraries(redlock_sim PUBLIC redlock::redlock PRIVATE PkgConfig::lua)
 
+# Judges a history. It knows nothing of the library.
+add_library(redlock_checker STATIC checker/checker.cpp)
+target_include_directories(redlock_checker PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(redlock_checker PRIVATE spdlog::spdlog)
+
+add_subdirectory(simulator)
+
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
 
@@ -39,5 +47,5 @@ function(add_test_folder folder)
   endforeach()
 endfunction()
 
-add_test_folder(unit redlock_sim)
+add_test_folder(unit redlock_simulation)
 add_test_folder(integration redlock::redlock redlock_support)

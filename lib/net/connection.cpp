@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <fcntl.h>
+
 namespace redlock::net {
 
 using asio::ip::tcp;
@@ -45,6 +47,8 @@ void connection::on_connect(error_code error) {
         local = socket_.local_endpoint(error);
     if (error)
         return fail(error);
+    // A child process must not inherit a logged-in connection, or keep an abandoned one open.
+    ::fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);
     read();
     owner_->on_connected(node_, local.address().to_string());
 }

@@ -27,8 +27,8 @@ client::client(const time& now, const client_options& options, std::size_t nodes
 
 core::instant client::reading() const {
     const time steady = clock_.read(*now_);
-    return {core::time_point{steady}, std::chrono::system_clock::time_point{
-                                          wall_origin + steady - clock_.offset + wall_step}};
+    return {core::time_point{steady},
+            std::chrono::system_clock::time_point{wall_origin + *now_ + wall_step}};
 }
 
 call client::submit(detail::command request) {
@@ -105,6 +105,8 @@ void client::step(const std::function<void(core::engine&)>& input) {
         if (const auto then = std::exchange(record.then, nullptr))
             then(record);
     }
+    if (after_step)
+        after_step();
 }
 
 } // namespace redlock::sim

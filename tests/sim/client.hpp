@@ -81,6 +81,9 @@ public:
 
     /// A paused process neither runs its timer nor reads its sockets.
     bool paused = false;
+    time resumed_at = time::min();
+
+    std::function<void()> after_step;
 
 private:
     [[nodiscard]] core::instant reading() const;

@@ -1,0 +1,105 @@
+#include "checker/checker.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <map>
+
+namespace redlock::checker {
+namespace {
+
+double seconds(time length) {
+    return std::chrono::duration<double>{length}.count();
+}
+
+void check_tenures(std::vector<tenure> tenures, findings& found) {
+    struct predecessors {
+        const tenure* last_to_end = nullptr;
+        std::uint64_t largest_fence = 0;
+    };
+    std::map<std::string, predecessors> by_name;
+
+    std::ranges::stable_sort(tenures, {}, &tenure::from);
+    for (const tenure& next : tenures) {
+        if (next.until <= next.from)
+            continue; // It had ended by the time its worker heard of it.
+        auto& [last, largest_fence] = by_name[next.name];
+        if (last != nullptr && next.from < last->until) {
+            const time until = std::min(next.until, last->until);
+            found.violations.push_back(
+                {rule::one_holder, next.from, until,
+                 fmt::format("{} and {} both held {} from {:.6f} s to {:.6f} s", last->worker,
+                             next.worker, next.name, seconds(next.from), seconds(until))});
+        }
+        if (next.fence != 0 && next.fence <= largest_fence) {
+            found.violations.push_back(
+                {rule::rising_fences, next.from, next.from,
+                 fmt::format("{} got fence {} for {} at {:.6f} s, after fence {}", next.worker,
+                             next.fence, next.name, seconds(next.from), largest_fence)});
+        }
+        if (last != nullptr)
+            found.longest_outage = std::max(found.longest_outage, next.from - last->until);
+        if (last == nullptr || next.until > last->until)
+            last = &next;
+        largest_fence = std::max(largest_fence, next.fence);
+    }
+}
+
+/// The store sees only fences. The checker also knows whose lease began later.
+void check_store(const history& run, findings& found) {
+    std::vector<write> writes = run.writes;
+    std::ranges::stable_sort(writes, {}, &write::at);
+    std::map<std::string, const tenure*> last_accepted;
+    for (const write& next : writes) {
+        const tenure& writer = run.tenures.at(next.tenure);
+        const tenure*& last = last_accepted.try_emplace(writer.name, &writer).first->second;
+        const bool accepted = writer.fence >= last->fence;
+        const bool superseded = writer.from < last->from;
+        if (accepted == superseded) {
+            found.violations.push_back(
+                {rule::fenced_store, next.at, next.at,
+                 fmt::format("the store {} {} at {:.6f} s",
+                             accepted ? "accepted the former holder" : "refused the new holder",
+                             writer.worker, seconds(next.at))});
+        }
+        if (accepted)
+            last = &writer;
+        else
+            found.refused_writes.push_back(next);
+    }
+}
+
+void check_progress(const history& run, findings& found) {
+    for (const demand& wanted : run.demands) {
+        const auto meets = [&](const tenure& each) {
+            return each.name == wanted.name && each.from >= wanted.from &&
+                   each.from <= wanted.until;
+        };
+        if (std::ranges::none_of(run.tenures, meets)) {
+            found.violations.push_back(
+                {rule::progress, wanted.from, wanted.until,
+                 fmt::format("nobody got {} from {:.3f} s to {:.3f} s, {}", wanted.name,
+                             seconds(wanted.from), seconds(wanted.until), wanted.occasion)});
+        }
+    }
+}
+
+} // namespace
+
+std::size_t findings::count(rule broken) const {
+    return static_cast<std::size_t>(std::ranges::count(violations, broken, &violation::broken));
+}
+
+findings check(const history& run) {
+    findings found;
+    check_tenures(run.tenures, found);
+    check_store(run, found);
+    check_progress(run, found);
+    for (const std::string& key : run.keys_left)
+        found.violations.push_back({rule::no_keys, run.length, run.length, "left behind: " + key});
+    for (const std::string& complaint : run.complaints)
+        found.violations.push_back({rule::conduct, run.length, run.length, complaint});
+    return found;
+}
+
+} // namespace redlock::checker

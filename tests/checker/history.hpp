@@ -1,0 +1,70 @@
+#pragma once
+
+// What happened in a run, on one clock. It knows nothing of the library.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace redlock::checker {
+
+/// Since the start of the run.
+using time = std::chrono::nanoseconds;
+
+/// The stretch for which a worker was told that its lease was valid.
+struct tenure {
+    std::string worker;
+    std::string name;
+    time from;
+    time until;
+    std::uint64_t fence = 0;
+
+    bool operator==(const tenure&) const = default;
+};
+
+/// A write to a fenced store, made in the belief that a lease was valid.
+struct write {
+    time at;
+    std::size_t tenure;
+
+    bool operator==(const write&) const = default;
+};
+
+struct fault {
+    std::string what;
+    time from;
+    time until;
+
+    bool operator==(const fault&) const = default;
+};
+
+/// A stretch in which a name was wanted and a majority could vote, so it must be granted.
+struct demand {
+    std::string name;
+    std::string occasion;
+    time from;
+    time until;
+
+    bool operator==(const demand&) const = default;
+};
+
+struct history {
+    std::vector<tenure> tenures{};
+    std::vector<write> writes{};
+    std::vector<fault> faults{};
+    std::vector<demand> demands{};
+
+    /// Found on the nodes after every worker had released and closed.
+    std::vector<std::string> keys_left{};
+
+    /// What a worker itself saw go wrong.
+    std::vector<std::string> complaints{};
+
+    time length{};
+
+    bool operator==(const history&) const = default;
+};
+
+} // namespace redlock::checker

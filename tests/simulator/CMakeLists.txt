@@ -1,0 +1,10 @@
+add_library(redlock_simulation STATIC nemesis.cpp scene.cpp simulation.cpp worker.cpp)
+target_link_libraries(redlock_simulation PUBLIC redlock_checker redlock_sim)
+
+add_executable(redlock-simulator main.cpp)
+target_link_libraries(redlock-simulator PRIVATE redlock_simulation CLI11::CLI11)
+set_target_properties(redlock-simulator PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${REDLOCK_BIN}")
+
+foreach(first 1 1001)
+  add_test(NAME simulator.seeds_from_${first} COMMAND redlock-simulator --seed ${first} --count 1000)
+endforeach()

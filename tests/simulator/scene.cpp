@@ -1,0 +1,46 @@
+#include "simulator/scene.hpp"
+
+namespace redlock::sim {
+
+using namespace std::chrono_literals;
+
+scene::scene(std::uint64_t seed, bool restart_guard)
+    : dice{seed},
+      all{1 + dice.below(7)},
+      max_ttl{dice.one_of({100ms, 200ms, 400ms})},
+      node_timeout{dice.one_of({40ms, 100ms, 300ms})},
+      options{.max_ttl = max_ttl,
+              .drift_factor = dice.one_of({0.0, 0.01, 0.01, 0.2}),
+              .node_timeout = node_timeout,
+              .health_check_interval = dice.one_of({300ms, 1000ms}),
+              .restart_guard = restart_guard},
+      names{"lock"},
+      longest_latency_{dice.one_of({200us, 1000us, 4000us})} {
+    if (dice.one_in(4))
+        names.emplace_back("other");
+    for (server& node : all.nodes)
+        node.clock.fast_by_ppm = drift();
+    all.jitter = [this] {
+        return !calm && dice.one_in(2000) ? dice.between(0s, max_ttl)
+                                          : dice.between(0s, longest_latency_ / 4);
+    };
+}
+
+/// Any two clocks differ by at most the drift factor, and often by just that.
+std::int64_t scene::drift() {
+    const auto most = static_cast<std::int64_t>(options.drift_factor * 500'000);
+    return dice.one_of({-most, most, dice.between(-most, most)});
+}
+
+time scene::usual_latency() {
+    return dice.between(longest_latency_ / 10, longest_latency_);
+}
+
+client& scene::new_client() {
+    client& added = all.add_client(options, {dice.between(0s, 1000h), drift()});
+    for (route& path : added.routes)
+        path.latency = usual_latency();
+    return added;
+}
+
+} // namespace redlock::sim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "checker/history.hpp"
+#include "sim/world.hpp"
+#include "support/dice.hpp"
+
+#include <redlock/options.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace redlock::sim {
+
+/// The shape of one run, all drawn from its seed, and its record.
+struct scene {
+    scene(std::uint64_t seed, bool restart_guard);
+
+    /// With a clock that drifts as far as the options allow, and routes of differing lengths.
+    client& new_client();
+
+    time usual_latency();
+
+    support::dice dice;
+    world all;
+    time max_ttl;
+    time node_timeout;
+    client_options options;
+    std::vector<std::string> names;
+    checker::history record{};
+
+    /// Set for the liveness phase: workers wait for their locks and hold them briefly.
+    bool calm = false;
+
+    /// Set at the end: workers release and close.
+    bool over = false;
+
+private:
+    std::int64_t drift();
+
+    time longest_latency_;
+};
+
+} // namespace redlock::sim

@@ -1,0 +1,88 @@
+#include "simulator/simulation.hpp"
+
+#include "simulator/nemesis.hpp"
+#include "simulator/scene.hpp"
+#include "simulator/worker.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <deque>
+
+namespace redlock::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A majority works from now on. The other nodes may stay dead or frozen, and locks must be
+/// granted all the same. Returns the nodes that work.
+std::vector<std::size_t> settle(scene& run) {
+    const std::size_t all = run.all.nodes.size();
+    std::vector<std::size_t> working = run.dice.sample(all, all);
+    for (std::size_t broken = run.dice.below((all + 1) / 2); broken != 0; --broken) {
+        server& node = run.all.nodes[working.back()];
+        working.pop_back();
+        if (run.dice.one_in(2))
+            node.kill();
+        else
+            node.frozen = true;
+    }
+    // Delayed replies; a dead connection; the longest back-off; then the restart guard, while the
+    // keys of dead holders and of late acquires expire.
+    run.all.run_for(run.max_ttl + (3 * run.node_timeout) + 1s + (run.max_ttl * 3 / 2));
+    return working;
+}
+
+void demand_grants(scene& run) {
+    // A hold, a rest, and a few of the longest delays between attempts.
+    const time patience = (run.max_ttl / 2) + 400ms;
+    for (const std::string& name : run.names)
+        run.record.demands.push_back(
+            {name, "with a majority healthy", run.all.now(), run.all.now() + patience});
+    const std::size_t before = run.record.tenures.size();
+    run.all.run_until([&] { return run.record.tenures.size() > before + 12; }, patience);
+    const auto granted = [&](const std::string& name) {
+        return std::ranges::count(std::span{run.record.tenures}.subspan(before), name,
+                                  &checker::tenure::name) != 0;
+    };
+    run.all.run_until([&] { return std::ranges::all_of(run.names, granted); }, patience);
+}
+
+void finish(scene& run, std::deque<worker>& workers, const std::vector<std::size_t>& working) {
+    run.over = true;
+    if (!run.all.run_until([&] { return std::ranges::all_of(workers, &worker::finished); }, 20s))
+        run.record.complaints.emplace_back("a worker did not finish");
+    for (const worker& each : workers) {
+        if (each.process().pending_calls() != 0)
+            run.record.complaints.emplace_back("a call never completed");
+    }
+    for (const std::size_t node : working) {
+        if (run.all.nodes[node].locks() != 0)
+            run.record.keys_left.push_back(fmt::format("a lock on node {}", node));
+    }
+    run.record.length = run.all.now();
+}
+
+} // namespace
+
+checker::history simulate(std::uint64_t seed, bool restart_guard) {
+    scene run{seed, restart_guard};
+    std::deque<worker> workers;
+    nemesis faults{run, workers};
+    for (const std::size_t count = 1 + run.names.size() + run.dice.below(3);
+         workers.size() != count;)
+        workers.emplace_back(run, std::string(1, static_cast<char>('A' + workers.size())),
+                             run.names[workers.size() % run.names.size()]);
+
+    faults.start();
+    run.all.run_for(16 * run.max_ttl);
+    run.calm = true;
+    run.all.run_for(faults.longest_fault());
+
+    const std::vector<std::size_t> working = settle(run);
+    demand_grants(run);
+    finish(run, workers, working);
+    return std::move(run.record);
+}
+
+} // namespace redlock::sim

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "checker/history.hpp"
+
+#include <cstdint>
+
+namespace redlock::sim {
+
+/// One whole run: faults, then calm. The same arguments always give the same history.
+checker::history simulate(std::uint64_t seed, bool restart_guard = true);
+
+} // namespace redlock::sim

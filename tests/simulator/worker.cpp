@@ -1,0 +1,154 @@
+#include "simulator/worker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace redlock::sim {
+
+using namespace std::chrono_literals;
+
+worker::worker(scene& where, std::string label, std::string wanted)
+    : scene_{&where}, label_{std::move(label)}, wanted_{std::move(wanted)} {
+    start();
+}
+
+void worker::start() {
+    process_ = &scene_->new_client();
+    process_->after_step = [this] { observe(); };
+    later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
+}
+
+/// The old lease keeps the validity that it last claimed: its work may still be running.
+void worker::replace(bool killed) {
+    ++life_;
+    held_ = nullptr;
+    process_->after_step = nullptr;
+    process_->paused = killed;
+    for (route& path : process_->routes)
+        path.holds_requests = false;
+    if (!killed)
+        process_->submit(detail::close_command{});
+    start();
+}
+
+void worker::later(time delay, std::function<void()> action) {
+    scene_->all.after(delay, [this, life = life_, action = std::move(action)] {
+        if (life == life_ && process_->paused)
+            later(scene_->max_ttl / 16, action);
+        else if (life == life_)
+            action();
+    });
+}
+
+void worker::upon(const call& pending, std::function<void()> action) {
+    pending->then = [this, life = life_, action = std::move(action)](const call_record&) {
+        if (life == life_)
+            action();
+    };
+}
+
+acquire_options worker::random_options() {
+    support::dice& dice = scene_->dice;
+    const time max_ttl = scene_->max_ttl;
+    acquire_options options{.fence = !dice.one_in(3)};
+    if (scene_->calm)
+        return options;
+    options.auto_renew = !dice.one_in(3);
+    if (dice.one_in(4))
+        options.ttl = dice.between(max_ttl / 8, max_ttl);
+    if (dice.one_in(4))
+        options.timeout = dice.between(0s, dice.one_of<time>({5ms, max_ttl}));
+    if (dice.one_in(8))
+        options.max_hold = dice.between(max_ttl / 8, 2 * max_ttl);
+    return options;
+}
+
+void worker::acquire() {
+    if (scene_->over) {
+        process_->submit(detail::close_command{});
+        return;
+    }
+    support::dice& dice = scene_->dice;
+    const acquire_options options = random_options();
+    const call pending = !scene_->calm && dice.one_in(3) ? process_->try_acquire(wanted_, options)
+                                                         : process_->acquire(wanted_, options);
+    if (!scene_->calm && dice.one_in(8))
+        later(dice.between(0s, 10ms), [this, pending] { process_->cancel(pending); });
+    upon(pending, [this, weak = std::weak_ptr{pending}] {
+        if (const call ended = weak.lock(); ended->grant)
+            on_granted(ended);
+        else
+            later(scene_->dice.between(1ms, scene_->max_ttl / 4), [this] { acquire(); });
+    });
+}
+
+void worker::on_granted(const call& lease) {
+    const time now = scene_->all.now();
+    held_ = lease;
+    seen_invalid_ = false;
+    tenure_ = scene_->record.tenures.size();
+    scene_->record.tenures.push_back({label_, wanted_, now, now, lease->grant->fence()});
+    upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
+
+    const time max_ttl = scene_->max_ttl;
+    const time longest =
+        scene_->calm ? max_ttl / 4 : scene_->dice.one_of({max_ttl / 8, 2 * max_ttl});
+    work(now + scene_->dice.between(0s, longest));
+}
+
+/// Checks the lease, and writes a little later: a pause in between makes the write stale.
+void worker::work(time until) {
+    if (scene_->all.now() >= until || !process_->valid(held_))
+        return release();
+    support::dice& dice = scene_->dice;
+    if (!scene_->calm && dice.one_in(6))
+        process_->extend(held_, dice.between(scene_->max_ttl / 8, scene_->max_ttl));
+    later(std::min(until - scene_->all.now(), scene_->max_ttl / 4), [this, until] {
+        if (held_->grant->fence() != 0)
+            scene_->record.writes.push_back({scene_->all.now(), tenure_});
+        work(until);
+    });
+}
+
+/// Records until when, in true time, the lease would say that it is valid.
+void worker::observe() {
+    if (!held_)
+        return;
+    const time now = scene_->all.now();
+    const time left = process_->remaining(held_);
+    time& until = scene_->record.tenures[tenure_].until;
+    if (left == time{}) {
+        seen_invalid_ = true;
+        until = std::min(until, now);
+        return;
+    }
+    if (seen_invalid_)
+        scene_->record.complaints.push_back(label_ + "'s lease became valid again");
+    until = process_->clock().when(process_->clock().read(now) + left);
+}
+
+void worker::on_loss_signal(std::size_t tenure) {
+    if (!held_ || tenure != tenure_)
+        return; // Released.
+    const checker::tenure& claimed = scene_->record.tenures[tenure];
+    if (process_->valid(held_))
+        scene_->record.complaints.push_back(label_ +
+                                            " was told of a loss while its lease was valid");
+    if (scene_->all.now() > claimed.until && process_->resumed_at < claimed.from)
+        scene_->record.complaints.push_back(label_ + " was told of a loss after its validity");
+}
+
+void worker::release() {
+    time& until = scene_->record.tenures[tenure_].until;
+    until = std::min(until, scene_->all.now());
+    const call releasing = process_->release(std::exchange(held_, nullptr));
+    const auto rest = [this] {
+        later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
+    };
+    if (scene_->dice.one_in(2))
+        upon(releasing, rest);
+    else
+        rest();
+}
+
+} // namespace redlock::sim

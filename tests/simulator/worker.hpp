@@ -1,0 +1,52 @@
+#pragma once
+
+#include "simulator/scene.hpp"
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace redlock::sim {
+
+/// A service that locks, works and releases in every way that the API allows, and records what
+/// its leases claim.
+class worker {
+public:
+    worker(scene& where, std::string label, std::string wanted);
+    worker(const worker&) = delete;
+    worker& operator=(const worker&) = delete;
+    ~worker() = default;
+
+    [[nodiscard]] client& process() const noexcept { return *process_; }
+    [[nodiscard]] bool holding() const noexcept { return held_ != nullptr; }
+    [[nodiscard]] bool finished() const noexcept { return process_->engine().closed(); }
+
+    /// Kills the process, or has it close its client with work under way, and starts another.
+    void replace(bool killed);
+
+private:
+    /// Runs `action` after `delay`, or after the process's pause, unless it is replaced first.
+    void later(time delay, std::function<void()> action);
+    void upon(const call& pending, std::function<void()> action);
+
+    void start();
+    void acquire();
+    acquire_options random_options();
+    void on_granted(const call& lease);
+    void work(time until);
+    void observe();
+    void on_loss_signal(std::size_t tenure);
+    void release();
+
+    scene* scene_;
+    std::string label_;
+    std::string wanted_;
+    client* process_ = nullptr;
+    unsigned life_ = 0;
+    call held_;
+    std::size_t tenure_ = 0;
+    bool seen_invalid_ = false;
+};
+
+} // namespace redlock::sim

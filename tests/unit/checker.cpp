@@ -1,0 +1,56 @@
+#include "checker/checker.hpp"
+
+#include "support/printing.hpp"
+
+namespace redlock::checker {
+
+using namespace std::chrono_literals;
+
+/// A is paused and writes late, B takes over after a gap, and C uses another name.
+struct good_run {
+    history run{.tenures = {{"B", "lock", 3s, 4s, 20},
+                            {"A", "lock", 0s, 1s, 10},
+                            {"C", "other", 0s, 9s, 5}},
+                .writes = {{500ms, 1}, {3500ms, 0}, {3600ms, 1}, {3700ms, 2}},
+                .demands = {{"lock", "after healing", 2s, 3s}}};
+};
+
+BOOST_FIXTURE_TEST_SUITE(checker_tests, good_run)
+
+BOOST_AUTO_TEST_CASE(a_good_run_has_no_violation) {
+    const findings found = check(run);
+    BOOST_TEST(found.violations.empty());
+    BOOST_TEST(found.refused_writes.size() == 1U);
+    BOOST_TEST(found.longest_outage == 2s);
+}
+
+BOOST_AUTO_TEST_CASE(an_overlap_of_a_nanosecond_is_found_behind_a_lease_in_between) {
+    run.tenures[1].until = 3s;
+    BOOST_TEST(check(run).violations.empty());
+    run.tenures[1].until += 1ns;
+    BOOST_TEST(check(run).count(rule::one_holder) == 1U);
+    run.tenures.push_back({"D", "lock", 1s, 2s});
+    BOOST_TEST(check(run).count(rule::one_holder) == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_fence_that_repeats_lets_the_paused_holder_write) {
+    run.tenures[0].fence = 10;
+    BOOST_TEST(check(run).count(rule::rising_fences) == 1U);
+    BOOST_TEST(check(run).count(rule::fenced_store) == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_fence_that_falls_locks_the_new_holder_out) {
+    run.tenures[0].fence = 9;
+    BOOST_TEST(mentions(check(run).violations.at(1).text, "refused the new holder B"));
+}
+
+BOOST_AUTO_TEST_CASE(a_late_grant_a_key_left_and_a_complaint_are_violations) {
+    run.demands[0].until -= 1ns;
+    run.keys_left.emplace_back("lock on n1");
+    run.complaints.emplace_back("a call never completed");
+    for (const rule broken : {rule::progress, rule::no_keys, rule::conduct})
+        BOOST_TEST(check(run).count(broken) == 1U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::checker
