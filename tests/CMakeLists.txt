@@ -29,6 +29,7 @@ add_library(redlock_checker STATIC checker/checker.cpp)
 target_include_directories(redlock_checker PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(redlock_checker PRIVATE spdlog::spdlog)
 
+add_subdirectory(chaos)
 add_subdirectory(simulator)
 
 add_library(test_main OBJECT main.cpp)
@@ -48,4 +49,13 @@ function(add_test_folder folder)
 endfunction()
 
 add_test_folder(unit redlock_simulation)
-add_test_folder(integration redlock::redlock redlock_support)
+add_test_folder(integration redlock_sim redlock_support)
+
+# Every build compiles the fuzz target, and one with libFuzzer's instrumentation links it.
+if(REDLOCK_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz_replies fuzz/replies.cpp)
+  target_link_options(fuzz_replies PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz_replies OBJECT fuzz/replies.cpp)
+endif()
+target_link_libraries(fuzz_replies PRIVATE redlock_sim)

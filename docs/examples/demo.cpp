@@ -10,6 +10,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <csignal>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -87,7 +88,7 @@ public:
 
     worker(const worker&) = delete;
     worker& operator=(const worker&) = delete;
-    ~worker() { process_.kill(); }
+    ~worker() { process_.signal(SIGKILL); }
 
 private:
     process process_;

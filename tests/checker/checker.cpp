@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 namespace redlock::checker {
 namespace {
@@ -37,8 +38,6 @@ void check_tenures(std::vector<tenure> tenures, findings& found) {
                  fmt::format("{} got fence {} for {} at {:.6f} s, after fence {}", next.worker,
                              next.fence, next.name, seconds(next.from), largest_fence)});
         }
-        if (last != nullptr)
-            found.longest_outage = std::max(found.longest_outage, next.from - last->until);
         if (last == nullptr || next.until > last->until)
             last = &next;
         largest_fence = std::max(largest_fence, next.fence);
@@ -50,6 +49,7 @@ void check_store(const history& run, findings& found) {
     std::vector<write> writes = run.writes;
     std::ranges::stable_sort(writes, {}, &write::at);
     std::map<std::string, const tenure*> last_accepted;
+    std::optional<time> last_work;
     for (const write& next : writes) {
         const tenure& writer = run.tenures.at(next.tenure);
         const tenure*& last = last_accepted.try_emplace(writer.name, &writer).first->second;
@@ -62,10 +62,14 @@ void check_store(const history& run, findings& found) {
                              accepted ? "accepted the former holder" : "refused the new holder",
                              writer.worker, seconds(next.at))});
         }
-        if (accepted)
-            last = &writer;
-        else
+        if (!accepted) {
             found.refused_writes.push_back(next);
+            continue;
+        }
+        last = &writer;
+        found.longest_outage =
+            std::max(found.longest_outage, next.at - last_work.value_or(next.at));
+        last_work = next.at;
     }
 }
 

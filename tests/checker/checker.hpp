@@ -31,7 +31,7 @@ struct findings {
     /// The writes that the store turned away because it had seen a larger fence.
     std::vector<write> refused_writes{};
 
-    /// The longest that a name went without a valid lease, between two leases.
+    /// The longest time between two writes that the store accepted: a dead holder does no work.
     time longest_outage{};
 
     [[nodiscard]] std::size_t count(rule broken) const;

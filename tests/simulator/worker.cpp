@@ -87,7 +87,8 @@ void worker::on_granted(const call& lease) {
     held_ = lease;
     seen_invalid_ = false;
     tenure_ = scene_->record.tenures.size();
-    scene_->record.tenures.push_back({label_, wanted_, now, now, lease->grant->fence()});
+    scene_->record.tenures.push_back(
+        {label_ + std::to_string(life_), wanted_, now, now, lease->grant->fence()});
     upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
 
     const time max_ttl = scene_->max_ttl;

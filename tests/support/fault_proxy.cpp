@@ -55,11 +55,13 @@ using lane_ptr = std::shared_ptr<lane>;
 
 asio::awaitable<void> fill(lane_ptr from, const rule* fate) {
     std::array<char, 65536> buffer{};
-    for (bool open = true; open;) {
+    for (bool open = true, swallowed = false; open;) {
         const auto [error, size] =
             co_await from->source.async_read_some(asio::buffer(buffer), quietly);
         open = !error;
-        if (fate->mode != flow::swallow || !open)
+        // TCP never delivers a stream with a hole in it.
+        swallowed = swallowed || fate->mode == flow::swallow;
+        if (!swallowed || !open)
             from->add(clock::now() + fate->delay, {buffer.data(), size});
     }
 }
@@ -86,7 +88,7 @@ asio::awaitable<void> empty(lane_ptr from, lane_ptr to, const rule* fate) {
 class fault_proxy::relay {
 public:
     explicit relay(std::uint16_t server_port)
-        : server_{asio::ip::address_v4::loopback(), server_port} {
+        : target{asio::ip::address_v4::loopback(), server_port} {
         asio::co_spawn(thread_, accept(), asio::detached);
     }
 
@@ -122,7 +124,9 @@ private:
             const auto server = std::make_shared<lane>(thread_.get_executor());
             co_await acceptor_.async_accept(client->source, quietly);
             ++accepted;
-            if (const auto [error] = co_await server->source.async_connect(server_, quietly); error)
+            if (const auto [error] =
+                    co_await server->source.async_connect(tcp::endpoint{target}, quietly);
+                error)
                 continue;
             open(client, server, request_rule, request_lanes);
             open(server, client, reply_rule, reply_lanes);
@@ -140,11 +144,11 @@ private:
     }
 
     asio::thread_pool thread_{1};
-    tcp::endpoint server_;
     tcp::acceptor acceptor_{thread_, {asio::ip::address_v4::loopback(), 0}};
 
 public:
     const std::uint16_t port = acceptor_.local_endpoint().port();
+    tcp::endpoint target;
     rule request_rule;
     rule reply_rule;
     std::vector<std::weak_ptr<lane>> request_lanes;
@@ -157,8 +161,16 @@ fault_proxy::fault_proxy(std::uint16_t server_port)
 
 fault_proxy::~fault_proxy() = default;
 
+std::uint16_t fault_proxy::port() const noexcept {
+    return relay_->port;
+}
+
 std::string fault_proxy::address() const {
-    return "127.0.0.1:" + std::to_string(relay_->port);
+    return "127.0.0.1:" + std::to_string(port());
+}
+
+void fault_proxy::retarget(std::uint16_t server_port) {
+    relay_->apply([&] { relay_->target.port(server_port); });
 }
 
 void fault_proxy::requests(flow mode) {
@@ -167,6 +179,14 @@ void fault_proxy::requests(flow mode) {
 
 void fault_proxy::replies(flow mode) {
     relay_->apply([&] { relay_->reply_rule.mode = mode; });
+}
+
+void fault_proxy::traffic(flow mode) {
+    relay_->apply([&] { relay_->request_rule.mode = relay_->reply_rule.mode = mode; });
+}
+
+void fault_proxy::delay_requests(std::chrono::microseconds delay) {
+    relay_->apply([&] { relay_->request_rule.delay = delay; });
 }
 
 void fault_proxy::delay_replies(std::chrono::microseconds delay) {
@@ -185,6 +205,18 @@ void fault_proxy::cut() {
 void fault_proxy::deliver_cut() {
     relay_->apply([&] {
         relay::for_each_lane(relay_->request_lanes, [](lane& each) { each.detained = false; });
+    });
+}
+
+void fault_proxy::reset() {
+    relay_->apply([&] {
+        for (const auto* lanes : {&relay_->request_lanes, &relay_->reply_lanes}) {
+            relay::for_each_lane(*lanes, [](lane& each) {
+                boost::system::error_code ignored;
+                each.source.set_option(tcp::socket::linger{true, 0}, ignored);
+                each.source.close(ignored);
+            });
+        }
     });
 }
 

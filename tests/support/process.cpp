@@ -28,6 +28,7 @@ process::process(const std::vector<std::string>& command, output mode) {
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (mode == output::captured)
             ::dup2(pipe[1], STDOUT_FILENO);
+        ::close_range(3, ~0U, 0); // Asio's sockets are inheritable.
         if (::getppid() == parent)
             ::execvp(arguments.front(), arguments.data());
         std::perror(arguments.front());
@@ -37,14 +38,14 @@ process::process(const std::vector<std::string>& command, output mode) {
 }
 
 process::~process() {
-    kill();
+    signal(SIGKILL);
     if (id_ != 0)
         ::waitpid(id_, nullptr, 0);
 }
 
-void process::kill() const noexcept {
+void process::signal(int number) const noexcept {
     if (id_ != 0)
-        ::kill(id_, SIGKILL);
+        ::kill(id_, number);
 }
 
 void process::closer::operator()(std::FILE* file) const noexcept {
@@ -52,14 +53,14 @@ void process::closer::operator()(std::FILE* file) const noexcept {
 }
 
 void process::freeze() const {
-    checked(::kill(id_, SIGSTOP), "kill");
+    signal(SIGSTOP);
     ::siginfo_t stopped{};
     checked(::waitid(P_PID, static_cast<::id_t>(id_), &stopped, WSTOPPED | WEXITED | WNOWAIT),
             "waitid");
 }
 
 void process::thaw() const {
-    checked(::kill(id_, SIGCONT), "kill");
+    signal(SIGCONT);
 }
 
 std::optional<std::string> process::read_line() {

@@ -22,12 +22,10 @@ public:
     process& operator=(const process&) = delete;
     ~process();
 
-    [[nodiscard]] ::pid_t id() const noexcept { return id_; }
-
     /// Returns once the process has stopped.
     void freeze() const;
     void thaw() const;
-    void kill() const noexcept;
+    void signal(int number) const noexcept;
 
     /// Blocks. Nothing at the end of the captured output.
     std::optional<std::string> read_line();

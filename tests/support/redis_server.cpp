@@ -13,8 +13,6 @@
 namespace redlock::support {
 namespace {
 
-constexpr std::string_view no_answer = "(no answer)";
-
 std::string as_text(const redisReply& reply) { // NOLINT(misc-no-recursion)
     if (reply.type == REDIS_REPLY_NIL)
         return "(nil)";
@@ -57,6 +55,15 @@ std::string redis_command(std::uint16_t port, const words& command,
     return run(*connection, command);
 }
 
+void await_redis(std::uint16_t port) {
+    const auto answers = [&] {
+        const std::string reply = redis_command(port, {"PING"});
+        return reply != no_answer && !reply.starts_with("(error) LOADING");
+    };
+    if (!wait_until(answers))
+        throw std::runtime_error{fmt::format("no Redis server answers on port {}", port)};
+}
+
 redis_server::redis_server(words arguments)
     : arguments_{std::move(arguments)},
       snapshot_{std::filesystem::temp_directory_path() /
@@ -66,8 +73,7 @@ redis_server::redis_server(words arguments)
 
 redis_server::~redis_server() {
     kill();
-    std::error_code ignored;
-    std::filesystem::remove(snapshot_, ignored);
+    discard_snapshot();
 }
 
 std::string redis_server::address() const {
@@ -82,12 +88,12 @@ void redis_server::start() {
     if (std::ranges::count(line, "--sentinel") == 0)
         line.insert(line.end(), {"--save", "", "--dbfilename", snapshot_.filename()});
     process_ = std::make_unique<process>(line);
-    const auto answers = [&] {
-        const std::string reply = command({"PING"});
-        return reply != no_answer && !reply.starts_with("(error) LOADING");
-    };
-    if (!wait_until(answers))
-        throw std::runtime_error{"redis-server did not start on " + address()};
+    await_redis(port_);
+}
+
+void redis_server::discard_snapshot() const noexcept {
+    std::error_code ignored;
+    std::filesystem::remove(snapshot_, ignored);
 }
 
 void redis_server::restart() {

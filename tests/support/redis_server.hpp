@@ -16,10 +16,15 @@ namespace redlock::support {
 
 using words = std::vector<std::string>;
 
+inline constexpr std::string_view no_answer = "(no answer)";
+
 /// Runs one command on a connection of its own, after `prelude`'s. The reply comes as text:
-/// "(nil)", "(error) ...", or an array's elements each followed by a newline.
+/// `no_answer`, "(nil)", "(error) ...", or an array's elements each followed by a newline.
 std::string redis_command(std::uint16_t port, const words& command,
                           const std::vector<words>& prelude = {});
+
+/// Returns once the server on this loopback port answers, and throws if it never does.
+void await_redis(std::uint16_t port);
 
 /// A throwaway `redis-server` on a loopback port that stays its own across restarts.
 class redis_server {
@@ -35,6 +40,7 @@ public:
 
     /// With the keys of the last SAVE, if there was one.
     void start();
+    void discard_snapshot() const noexcept;
     void kill() { process_.reset(); }
     void restart();
     void freeze() const { process_->freeze(); }

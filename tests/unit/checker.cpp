@@ -21,7 +21,7 @@ BOOST_AUTO_TEST_CASE(a_good_run_has_no_violation) {
     const findings found = check(run);
     BOOST_TEST(found.violations.empty());
     BOOST_TEST(found.refused_writes.size() == 1U);
-    BOOST_TEST(found.longest_outage == 2s);
+    BOOST_TEST(found.longest_outage == 3s);
 }
 
 BOOST_AUTO_TEST_CASE(an_overlap_of_a_nanosecond_is_found_behind_a_lease_in_between) {

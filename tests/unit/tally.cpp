@@ -1,5 +1,8 @@
 #include "core/tally.hpp"
 
+#include "core/round.hpp"
+#include "support/dice.hpp"
+
 #include <redlock/options.hpp>
 
 #include <boost/test/unit_test.hpp>
@@ -25,6 +28,28 @@ BOOST_AUTO_TEST_CASE(a_vote_is_decided_exactly_when_the_remaining_answers_cannot
                 BOOST_TEST((given == verdict::lost) == !wins_at_best);
             }
         }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(in_any_order_a_verdict_never_changes_and_two_rivals_never_both_win) {
+    for (std::uint64_t seed = 1; seed <= 5000; ++seed) {
+        BOOST_TEST_INFO_SCOPE("seed " << seed);
+        support::dice dice{seed};
+        const std::size_t nodes = 1 + dice.below(max_nodes);
+        std::array rivals{answers{nodes}, answers{nodes}};
+        std::size_t votes = 0;
+        for (const std::size_t node : dice.sample(nodes, nodes)) {
+            const verdict before = rivals[0].tally();
+            rivals[0][node] = dice.one_of({answer::granted, answer::granted, answer::granted,
+                                           answer::held, answer::recovering, answer::timed_out});
+            rivals[1][node] = rivals[0][node] == answer::granted ? answer::held : answer::granted;
+            votes += rivals[0][node] == answer::granted ? 1U : 0U;
+            BOOST_TEST_REQUIRE((before == verdict::pending || rivals[0].tally() == before));
+        }
+        BOOST_TEST_REQUIRE(
+            (rivals[0].tally() == (2 * votes > nodes ? verdict::won : verdict::lost)));
+        BOOST_TEST_REQUIRE(
+            (rivals[0].tally() == verdict::lost || rivals[1].tally() == verdict::lost));
     }
 }
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "checker/history.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <string>
+
+namespace redlock::chaos {
+
+/// Builds a history from the workers' lines. Safe from any thread.
+class recorder {
+public:
+    [[nodiscard]] checker::time now() const {
+        return std::chrono::steady_clock::now().time_since_epoch() - origin_;
+    }
+
+    /// Gives `use` the history under the lock, and returns a copy of its result.
+    auto with_history(const auto& use) {
+        const std::scoped_lock guard{mutex_};
+        return use(history_);
+    }
+
+    void hear(const std::string& worker, const std::string& line) {
+        std::string event;
+        checker::time::rep reading = 0;
+        std::uint64_t fence = 0;
+        std::istringstream{line} >> event >> reading >> fence;
+        const checker::time at = checker::time{reading} - origin_;
+
+        const std::scoped_lock guard{mutex_};
+        if (event == "lease") {
+            latest_tenure_[worker] = history_.tenures.size();
+            history_.tenures.push_back({worker, "lock", at, at, fence});
+            return;
+        }
+        const std::size_t place = latest_tenure_.at(worker);
+        checker::time& until = history_.tenures[place].until;
+        if (event == "valid")
+            until = std::max(until, at);
+        else if (event == "end")
+            until = std::min(until, at);
+        else
+            history_.writes.push_back({at, place});
+    }
+
+private:
+    checker::time origin_ = std::chrono::steady_clock::now().time_since_epoch();
+    std::mutex mutex_;
+    checker::history history_;
+    std::map<std::string, std::size_t> latest_tenure_;
+};
+
+} // namespace redlock::chaos

@@ -1,0 +1,105 @@
+#include "chaos/scenarios.hpp"
+
+#include "chaos/faults.hpp"
+
+#include <array>
+
+namespace redlock::chaos {
+namespace {
+
+using namespace std::chrono_literals;
+using flow = support::fault_proxy::flow;
+
+constexpr std::size_t minority = node_count / 2;
+constexpr std::size_t majority = minority + 1;
+
+/// On a minority, a majority and all of the nodes; or, in a quick run, on one of those.
+std::function<void(stage&)> at_each_extent(fault_kind& inject) {
+    return [&inject](stage& on) {
+        on.start_usual_actors();
+        if (on.settings.quick)
+            return inject(on, on.dice.one_of({minority, majority, node_count}));
+        for (const std::size_t extent : {minority, majority, node_count}) {
+            // Long enough for the last fault's nodes to vote again, and at a seeded phase.
+            std::this_thread::sleep_for(on.dice.between(1200ms, 2000ms));
+            inject(on, extent);
+        }
+    };
+}
+
+void eviction(stage& on) {
+    allow_eviction(on, true);
+    at_each_extent(evict_keys)(on);
+    allow_eviction(on, false);
+}
+
+void rolling_restart(stage& on) {
+    on.start_usual_actors();
+    roll_through_restarts(on, on.settings.quick ? majority : node_count);
+}
+
+/// Without clock steps, which fences do not survive together with nodes that forget.
+void mixture(stage& on) {
+    constexpr std::array kinds{kill_nodes,   restart_empty,    restart_from_snapshot, pause_nodes,
+                               flush_nodes,  fail_over,        disconnect_nodes,      partition,
+                               lose_one_way, delay_past_lease, reset_connections,     kill_holder,
+                               pause_holder};
+    on.start_usual_actors();
+    for (const std::size_t kind : on.dice.sample(on.settings.quick ? 2 : 5, kinds.size()))
+        kinds.at(kind)(on, 1 + on.dice.below(node_count));
+}
+
+/// A holds on n1 to n3. Then n3 restarts empty, and B reaches n3 to n5.
+void classic_crash(stage& on, bool restart_guard) {
+    on.settings.max_ttl = 5s; // A's lease has to outlast the restart of a container.
+    actor& a = on.add_actor();
+    actor& b = on.add_actor();
+    const auto set_flow = [&](flow mode) {
+        for (std::size_t node = 0; node != minority; ++node) {
+            a.routes[node_count - 1 - node].traffic(mode);
+            b.routes[node].traffic(mode);
+        }
+    };
+    on.fault("A reaches n1 n2 n3, B reaches n3 n4 n5", [&] {
+        set_flow(flow::hold);
+        on.start(a, restart_guard, true);
+        on.demand_grant("on a bare majority");
+        on.start(b, restart_guard, true);
+        std::this_thread::sleep_for(2s);
+        on.fault("n3 restarts empty", [&] {
+            on.servers[minority]->kill();
+            on.servers[minority]->start();
+        });
+        on.demand_grant("after the restart");
+        std::this_thread::sleep_for(2s);
+        set_flow(flow::pass);
+    });
+}
+
+} // namespace
+
+const std::vector<scenario>& scenarios() {
+    static const std::vector<scenario> all{
+        {"kill", at_each_extent(kill_nodes)},
+        {"restart", at_each_extent(restart_empty)},
+        {"snapshot", at_each_extent(restart_from_snapshot)},
+        {"rolling", rolling_restart},
+        {"pause", at_each_extent(pause_nodes)},
+        {"flush", at_each_extent(flush_nodes)},
+        {"evict", eviction},
+        {"failover", at_each_extent(fail_over)},
+        {"disconnect", at_each_extent(disconnect_nodes)},
+        {"partition", at_each_extent(partition)},
+        {"one-way", at_each_extent(lose_one_way)},
+        {"delay", at_each_extent(delay_past_lease)},
+        {"reset", at_each_extent(reset_connections)},
+        {"kill-holder", at_each_extent(kill_holder)},
+        {"pause-holder", at_each_extent(pause_holder)},
+        {"wall-clock", at_each_extent(step_wall_clock)},
+        {"mixture", mixture},
+        {"crash-unguarded", [](stage& on) { classic_crash(on, false); }, true},
+        {"crash-guarded", [](stage& on) { classic_crash(on, true); }}};
+    return all;
+}
+
+} // namespace redlock::chaos

@@ -1,0 +1,132 @@
+#include "chaos/stage.hpp"
+
+#include "support/wait_until.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <csignal>
+#include <stdexcept>
+
+namespace redlock::chaos {
+
+using namespace std::chrono_literals;
+using checker::history;
+
+stage::stage(chaos::servers& all, stage_settings given)
+    : servers{all},
+      settings{std::move(given)},
+      dice{settings.seed},
+      key_prefix_{fmt::format("chaos{}:", settings.seed)} {}
+
+stage::~stage() {
+    for (actor& each : actors)
+        kill(each);
+}
+
+actor& stage::add_actor() {
+    actor& added = actors.emplace_back();
+    added.name = std::string(1, static_cast<char>('A' + actors.size() - 1));
+    for (std::size_t node = 0; node != node_count; ++node)
+        added.routes.emplace_back(servers[node]->port());
+    return added;
+}
+
+void stage::start(actor& who, bool restart_guard, bool holds_for_ever) {
+    support::words command{settings.worker_program,
+                           std::to_string(dice.below(1'000'000)),
+                           key_prefix_,
+                           std::to_string(settings.max_ttl.count()),
+                           restart_guard ? "guarded" : "unguarded",
+                           holds_for_ever ? "for-ever" : "brief"};
+    for (const support::fault_proxy& route : who.routes)
+        command.push_back(route.address());
+    who.process = std::make_unique<support::process>(command, support::process::output::captured);
+    if (!who.process->read_line()) // From its first line on, it handles signals.
+        throw std::runtime_error{"cannot start " + command.front()};
+    who.reader = std::thread{[this, &who] {
+        while (const auto line = who.process->read_line())
+            log.hear(who.name, *line);
+    }};
+}
+
+void stage::kill(actor& who) {
+    if (who.reader.joinable()) {
+        who.process->signal(SIGKILL);
+        who.reader.join();
+    }
+    who.process.reset();
+}
+
+void stage::start_usual_actors() {
+    while (actors.size() != 3)
+        start(add_actor());
+    demand_grant("at the start");
+}
+
+checker::time stage::patience() const {
+    return (2 * settings.max_ttl) + 4s;
+}
+
+std::string stage::await_grant(checker::time since) {
+    std::string holder;
+    const auto granted = [&](const history& so_far) {
+        if (!so_far.tenures.empty() && so_far.tenures.back().from >= since &&
+            so_far.tenures.back().until > so_far.tenures.back().from)
+            holder = so_far.tenures.back().worker;
+        return !holder.empty();
+    };
+    const auto limit = std::chrono::ceil<std::chrono::milliseconds>(patience());
+    return support::wait_until([&] { return log.with_history(granted); }, limit) ? holder : "";
+}
+
+actor& stage::next_holder() {
+    const auto holder = std::ranges::find(actors, demand_grant("before a fault"), &actor::name);
+    return holder != actors.end() ? *holder : actors.front();
+}
+
+std::string stage::demand_grant(const std::string& occasion) {
+    const checker::time from = log.now();
+    log.with_history([&](history& so_far) {
+        so_far.demands.push_back({"lock", occasion, from, from + patience()});
+    });
+    return await_grant(from);
+}
+
+void stage::fault(const std::string& what, const std::function<void()>& during) {
+    const checker::time from = log.now();
+    during();
+    log.with_history([&](history& so_far) { so_far.faults.push_back({what, from, log.now()}); });
+}
+
+void stage::complain(const std::string& text) {
+    log.with_history([&](history& so_far) { so_far.complaints.push_back(text); });
+}
+
+std::vector<std::string> stage::keys_on_nodes() const {
+    std::vector<std::string> keys;
+    for (std::size_t node = 0; node != node_count; ++node) {
+        if (const std::string value = servers[node]->command({"GET", key_prefix_ + "lock"});
+            value != "(nil)")
+            keys.push_back(fmt::format("n{} has {}", node + 1, value));
+    }
+    return keys;
+}
+
+history stage::finish() {
+    // What a fault stranded has expired by then, so any key that remains was not unlocked.
+    std::this_thread::sleep_for(settings.max_ttl * 3 / 2);
+    for (const actor& each : actors)
+        each.process->signal(SIGTERM);
+    for (actor& each : actors) {
+        each.reader.join();
+        if (const int status = each.process->wait(); status != 0)
+            complain(fmt::format("{} exited with status {}", each.name, status));
+    }
+    history whole = log.with_history([](const history& all) { return all; });
+    whole.keys_left = keys_on_nodes();
+    whole.length = log.now();
+    return whole;
+}
+
+} // namespace redlock::chaos

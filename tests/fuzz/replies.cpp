@@ -1,0 +1,77 @@
+// A libFuzzer target for everything between a socket's bytes and a call's outcome.
+//
+// The input is a list of instructions, split at 0xFF. Each says what happens to the node's next
+// reply: it passes, or is replaced, or gets bytes before it or inside it. So the fuzzer starts from
+// a working conversation, and reaches the replies to every kind of request.
+
+#include "sim/world.hpp"
+
+#include <boost/algorithm/string/split.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <stdexcept>
+#include <string>
+
+namespace redlock::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string apply(std::string_view instruction, std::string reply) {
+    if (instruction.empty())
+        return reply;
+    const auto choice = static_cast<unsigned char>(instruction.front());
+    const std::string_view bytes = instruction.substr(1);
+    const std::size_t place = std::min<std::size_t>(choice / 2U, reply.size());
+    return reply.replace(place, choice % 2 == 0 ? 0 : std::string::npos, bytes);
+}
+
+void require(bool condition, const char* what) {
+    if (!condition)
+        throw std::logic_error{what};
+}
+
+void play(const std::string& input) {
+    std::deque<std::string> instructions;
+    boost::split(instructions, input, [](char byte) { return byte == '\xff'; });
+
+    // The other nodes are honest and both have the key "taken", so nothing that the first node
+    // says may grant that lock. The first is needed for the lock "free".
+    world all{3};
+    for (const std::size_t honest : {1U, 2U})
+        all.nodes[honest].redis().execute({"SET", "taken", "other", "NX", "PX", "600000"});
+    all.nodes[2].redis().execute({"SET", "free", "other", "NX", "PX", "600000"});
+    client& tested = all.add_client({.max_ttl = 1s, .node_timeout = 50ms});
+    tested.routes[0].latency = 100us;
+    tested.routes[0].tamper = [&](const std::string& reply) {
+        if (instructions.empty())
+            return reply;
+        const std::string next = std::move(instructions.front());
+        instructions.pop_front();
+        return apply(next, reply);
+    };
+
+    for (const bool fence : {false, true}) {
+        const call held = all.await(tested.try_acquire("free", {.fence = fence}));
+        const call seen = all.await(tested.submit(detail::inspect_command{"free"}));
+        require(seen->report->message().find('\n') == std::string::npos, "a report has two lines");
+        require(!all.await(tested.try_acquire("taken", {.fence = fence}))->grant, "two holders");
+        require(tested.remaining(held) < 1s, "a lease is longer than its ttl");
+        all.await(tested.extend(held));
+        all.await(tested.release(held));
+    }
+    all.await(tested.submit(detail::close_command{}));
+    require(tested.pending_calls() == 0, "a call never completed");
+}
+
+} // namespace
+} // namespace redlock::sim
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    redlock::sim::play({data, data + size});
+    return 0;
+}

@@ -1,0 +1,139 @@
+// The simulator is only as good as its fake server, so both get the same commands here.
+
+#include "integration/common.hpp"
+
+#include "sim/fake_server.hpp"
+#include "support/dice.hpp"
+#include "wire/commands.hpp"
+
+#include <regex>
+
+namespace redlock::integration {
+
+struct both_servers {
+    /// In the form that `redis_server::command` gives.
+    static std::string as_text(const wire::element& one) {
+        if (one.type == wire::reply_type::nil)
+            return "(nil)";
+        if (one.type == wire::reply_type::integer)
+            return std::to_string(one.integer);
+        return (one.type == wire::reply_type::error ? "(error) " : "") + one.text;
+    }
+
+    std::array<std::string, 2> replies_to(const words& command) {
+        const wire::reply faked = fake.execute(command);
+        std::string text = faked.type == wire::reply_type::array ? "" : as_text(faked);
+        for (const wire::element& each : faked.elements)
+            text += as_text(each) + '\n';
+        return {text, real.command(command)};
+    }
+
+    /// Errors are compared by their first word. The fake's clock stands still, so lifetimes, which
+    /// have eight digits here, are compared by their first.
+    void compare(const words& command) {
+        static const std::regex error_text{R"((\(error\) \w+)[\s\S]*)"};
+        static const std::regex lifetime{R"(\b(\d)\d{7}\n)"};
+        auto replies = replies_to(command);
+        for (std::string& each : replies)
+            each = std::regex_replace(std::regex_replace(each, error_text, "$1"), lifetime, "$1\n");
+        BOOST_TEST_INFO(command.at(0) << ' ' << command.back());
+        BOOST_TEST_REQUIRE(replies[0] == replies[1]);
+    }
+
+    /// Compares the role, the epoch, its cause, and whether the server can forget silently.
+    void compare_probe() {
+        static const std::regex run_id_and_age{R"(^(\w+\n).*\n(.*\n)\d+\n)"};
+        std::string bytes;
+        wire::write_probe(bytes, "marker", "epoch" + std::to_string(++probes));
+        auto replies = replies_to(sim::resp::decode_commands(bytes).at(0));
+        for (std::string& each : replies)
+            each = std::regex_replace(each, run_id_and_age, "$1$2");
+        BOOST_TEST(replies[0] == replies[1]);
+    }
+
+    support::redis_server real;
+    sim::fake_server fake{"fake", 1'900'000'000s};
+    int probes = 0;
+};
+
+BOOST_FIXTURE_TEST_SUITE(conformance_tests, both_servers)
+
+BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
+    support::dice dice{1};
+    const auto random_lock = [&] {
+        return wire::lock_request{dice.one_of({"a"sv, "b"sv, "c"sv}), dice.one_of({"x"sv, "y"sv}),
+                                  dice.one_of({15'000'000ms, 25'000'000ms}),
+                                  wire::fence_limit - 2 - dice.below(1000)};
+    };
+    for (int turn = 0; turn != 1500; ++turn) {
+        std::vector<wire::lock_request> locks{random_lock()};
+        // A batch has each value of a key at most once.
+        if (const auto second = random_lock(); second.key != locks[0].key)
+            locks.push_back(second);
+        std::string bytes;
+        switch (dice.below(8)) {
+        case 0:
+            wire::write_set(bytes, locks[0]);
+            break;
+        case 1:
+            wire::write_release(bytes, locks);
+            break;
+        case 2:
+            wire::write_renew(bytes, locks);
+            break;
+        case 3:
+            locks[0].ttl = dice.one_of({0ms, locks[0].ttl});
+            wire::write_fence(bytes, "fences", locks);
+            break;
+        case 4:
+            wire::write_epoch_read(bytes, locks[0].key);
+            break;
+        case 5:
+            compare(dice.one_of<words>(
+                {{"HSET", "a", "epoch", "1"}, {"SET", "b", "x"}, {"DEL", "a", "b"}, {"FLUSHALL"}}));
+            break;
+        default:
+            wire::write_inspect(bytes, locks);
+        }
+        for (const words& command : sim::resp::decode_commands(bytes))
+            compare(command);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(the_probe_sees_the_same_after_each_way_of_forgetting) {
+    compare_probe();
+    compare_probe();
+
+    real.command({"SAVE"});
+    real.restart();
+    fake.restart(fake.keys());
+    compare_probe();
+
+    real.command({"CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "volatile-ttl"});
+    fake.config.evicting = true;
+    compare({"SET", "lock", "x", "NX", "PX", "60000"});
+    compare_probe();
+    real.command({"CONFIG", "SET", "maxmemory", "1"});
+    fake.evict("lock");
+    fake.config.full = true;
+    compare({"SET", "lock", "x", "NX", "PX", "60000"});
+    compare_probe();
+
+    compare({"FLUSHALL"});
+    compare_probe();
+
+    const support::loopback_socket nobody;
+    real.command({"REPLICAOF", "127.0.0.1", std::to_string(nobody.reserve_port())});
+    fake.config.replica = true;
+    compare_probe();
+    real.command({"REPLICAOF", "NO", "ONE"});
+    fake.fail_back(fake.keys());
+    compare_probe();
+
+    real.command({"ACL", "SETUSER", "default", "-info"});
+    fake.config.info_denied = true;
+    compare_probe();
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::integration
