@@ -55,7 +55,7 @@ result perform(const scenario& chosen, servers& all, const choices& given) {
     const checker::findings found = checker::check(run);
     const bool passed = as_expected(chosen, found);
 
-    const std::string summary = fmt::format("{}: {} leases, {} violations", chosen.name,
+    const std::string summary = fmt::format("{} (leases: {}, violations: {})", chosen.name,
                                             run.tenures.size(), found.violations.size());
     std::ofstream picture{given.output / (chosen.name + ".svg")};
     if (!(picture << draw_timeline(summary, run, found)))

@@ -20,7 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string apply(std::string_view instruction, std::string reply) {
+std::string corrupt(std::string_view instruction, std::string reply) {
     if (instruction.empty())
         return reply;
     const auto choice = static_cast<unsigned char>(instruction.front());
@@ -46,12 +46,12 @@ void play(const std::string& input) {
     all.nodes[2].redis().execute({"SET", "free", "other", "NX", "PX", "600000"});
     client& tested = all.add_client({.max_ttl = 1s, .node_timeout = 50ms});
     tested.routes[0].latency = 100us;
-    tested.routes[0].tamper = [&](const std::string& reply) {
+    tested.routes[0].tamper = [&](const std::string& reply) -> std::string {
         if (instructions.empty())
             return reply;
         const std::string next = std::move(instructions.front());
         instructions.pop_front();
-        return apply(next, reply);
+        return corrupt(next, reply);
     };
 
     for (const bool fence : {false, true}) {
