@@ -81,7 +81,7 @@ public:
     }
 
     /// Acquires a lock as `async_acquire` does, runs the coroutine `body(lease&)`, cancels it if
-    /// the lease is lost, and releases after it has ended.
+    /// the lease is lost, and releases after it has ended. The body runs on the handler's executor.
     ///
     /// Completion: as `co_spawn`: `void(std::exception_ptr)`, or `void(std::exception_ptr, T)` for
     /// a body that returns `awaitable<T>`.

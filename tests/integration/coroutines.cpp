@@ -91,6 +91,19 @@ BOOST_AUTO_TEST_CASE(with_lock_gives_the_result_or_the_exception_and_releases) {
         fails_with(errc::busy));
 }
 
+BOOST_AUTO_TEST_CASE(the_body_runs_on_the_handlers_executor_or_else_on_the_clients) {
+    client a = connect();
+    const auto strand = asio::make_strand(thread);
+    const auto where = [&](lease&) -> awaitable<int> {
+        co_return int{thread.get_executor().running_in_this_thread()} +
+            int{strand.running_in_this_thread()};
+    };
+    BOOST_TEST(a.async_with_lock("lock", where, asio::use_future).get() == 1);
+    BOOST_TEST(
+        asio::co_spawn(strand, a.async_with_lock("lock", where, use_awaitable), asio::use_future)
+            .get() == 2);
+}
+
 BOOST_AUTO_TEST_CASE(with_lock_cancels_the_body_on_loss_and_releases_only_after_it) {
     client a = connect();
     std::size_t keys_at_the_end = 0;

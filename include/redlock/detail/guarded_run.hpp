@@ -53,13 +53,13 @@ public:
 private:
     static asio::any_io_executor body_executor(const Handler& handler,
                                                const asio::any_io_executor& fallback) {
-        // A future's executor is Asio's system pool, where nobody expects their coroutine.
-        auto own = asio::get_associated_executor(handler, fallback);
-        if constexpr (requires { own.running_in_this_thread(); } ||
-                      std::is_same_v<decltype(own), asio::any_io_executor>)
-            return own;
-        else
+        using own = asio::associated_executor_t<Handler, asio::any_io_executor>;
+        // A future's executor has no context for a coroutine to do I/O in.
+        if constexpr (asio::execution::is_executor<own>::value &&
+                      !asio::can_query_v<own, asio::execution::context_t>)
             return fallback;
+        else
+            return asio::get_associated_executor(handler, fallback);
     }
 
     template <class Function>
