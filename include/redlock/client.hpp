@@ -81,7 +81,8 @@ public:
     }
 
     /// Acquires a lock as `async_acquire` does, runs the coroutine `body(lease&)`, cancels it if
-    /// the lease is lost, and releases after it has ended. The body runs on the handler's executor.
+    /// the lease is lost, and releases after it has ended. The body runs on the handler's executor;
+    /// for a future, on the client's.
     ///
     /// Completion: as `co_spawn`: `void(std::exception_ptr)`, or `void(std::exception_ptr, T)` for
     /// a body that returns `awaitable<T>`.

@@ -16,6 +16,10 @@ asio::any_io_executor executor_of(const caller& from) {
     return from.backend ? from.backend->inbox.executor() : asio::system_executor{};
 }
 
+bool is_closed(const caller& from) {
+    return !from.backend || from.backend->inbox.closed();
+}
+
 call_id next_call_id(const caller& from) noexcept {
     return from.backend ? from.backend->last_call.fetch_add(1, std::memory_order_relaxed) + 1
                         : no_call;

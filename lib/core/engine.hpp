@@ -45,6 +45,9 @@ public:
     /// Acts on the deadlines that have passed.
     void expire();
 
+    /// Ends a close without waiting for the nodes.
+    void finish_closing();
+
     /// Returns whether `statuses` changed.
     bool flush();
 
@@ -79,7 +82,6 @@ private:
     bool route(call_id call, const detail::cancel_command& request);
 
     [[nodiscard]] bool admits_calls() const;
-    void finish_closing();
 
     context context_;
     bool node_news_ = false;

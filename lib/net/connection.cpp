@@ -30,6 +30,8 @@ void connection::on_located(error_code error, endpoints found) {
 
 void connection::connect_next() {
     socket_.async_connect(untried_.front(), guarded<&connection::on_connect>());
+    // A child process must not inherit a logged-in connection, or keep an abandoned one open.
+    ::fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);
     untried_.erase(untried_.begin());
 }
 
@@ -47,8 +49,6 @@ void connection::on_connect(error_code error) {
         local = socket_.local_endpoint(error);
     if (error)
         return fail(error);
-    // A child process must not inherit a logged-in connection, or keep an abandoned one open.
-    ::fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);
     read();
     owner_->on_connected(node_, local.address().to_string());
 }

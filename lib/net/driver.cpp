@@ -46,10 +46,16 @@ public:
         asio::post(executor_, [self = shared_from_this()] { self->drain(); });
     }
 
-    /// The execution context is going, so handlers are destroyed instead of run.
+    /// The execution context is going. Releases get one write, and callers on other executors
+    /// their outcomes: a lease's work must hear of its loss.
     void abandon() {
-        const std::vector<letter> unread = stop();
-        std::exchange(waiters_, {}).clear();
+        running_ = nullptr;
+        shared_->inbox.take(letters_);
+        step([&] {
+            read_letters();
+            engine_.submit(detail::no_call, detail::close_command{});
+        });
+        step([&] { engine_.finish_closing(); });
     }
 
 private:
@@ -62,14 +68,16 @@ private:
     void drain() {
         const std::scoped_lock guard{mutex()};
         shared_->inbox.take(letters_);
-        step([&] {
-            for (letter& next : letters_) {
-                if (next.waiter)
-                    waiters_.emplace(next.call, std::move(next.waiter));
-                engine_.submit(next.call, std::move(next.request));
-            }
-            letters_.clear();
-        });
+        step([&] { read_letters(); });
+    }
+
+    void read_letters() {
+        for (letter& next : letters_) {
+            if (next.waiter)
+                waiters_.emplace(next.call, std::move(next.waiter));
+            engine_.submit(next.call, std::move(next.request));
+        }
+        letters_.clear();
     }
 
     void on_connected(std::size_t node, std::string_view local_ip) override {
@@ -89,7 +97,11 @@ private:
             return;
         engine_.set_time(now());
         give_input();
-        if (engine_.flush()) {
+        const bool states_changed = engine_.flush();
+        for (const core::notice& line : engine_.notices())
+            logger_->log(log_level(line.level), "redlock: {}", line.text);
+        engine_.notices().clear();
+        if (states_changed) {
             const std::scoped_lock guard{shared_->statuses_mutex};
             shared_->statuses = engine_.statuses();
         }
@@ -97,7 +109,7 @@ private:
             for (letter& late : stop()) {
                 if (late.waiter)
                     late.waiter->complete(core::engine::answer_too_late(late.call, late.request),
-                                          &executor_);
+                                          running_);
             }
         } else {
             update_links();
@@ -145,12 +157,9 @@ private:
             const auto entry = waiters_.find(result.call);
             const std::unique_ptr<detail::completion> waiter = std::move(entry->second);
             waiters_.erase(entry);
-            waiter->complete(std::move(result), &executor_);
+            waiter->complete(std::move(result), running_);
         }
         engine_.outcomes().clear();
-        for (const core::notice& line : engine_.notices())
-            logger_->log(log_level(line.level), "redlock: {}", line.text);
-        engine_.notices().clear();
     }
 
     /// Returns the letters that were never read.
@@ -164,6 +173,7 @@ private:
     }
 
     asio::any_io_executor executor_;
+    const asio::any_io_executor* running_ = &executor_;
     timer timer_;
     bool timer_awaited_ = false;
     core::time_point timer_set_for_ = core::never;

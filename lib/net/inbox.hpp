@@ -57,6 +57,11 @@ public:
         return std::exchange(letters_, {});
     }
 
+    [[nodiscard]] bool closed() const {
+        const std::scoped_lock guard{mutex_};
+        return !wake_;
+    }
+
     [[nodiscard]] boost::asio::any_io_executor executor() const {
         const std::scoped_lock guard{mutex_};
         return executor_;

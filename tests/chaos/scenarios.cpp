@@ -13,12 +13,12 @@ using flow = support::fault_proxy::flow;
 constexpr std::size_t minority = node_count / 2;
 constexpr std::size_t majority = minority + 1;
 
-/// On a minority, a majority and all of the nodes; or, in a quick run, on one of those.
+/// On a minority, a majority and all of the nodes; or, in a quick run, on one of the last two.
 std::function<void(stage&)> at_each_extent(fault_kind& inject) {
     return [&inject](stage& on) {
         on.start_usual_actors();
         if (on.settings.quick)
-            return inject(on, on.dice.one_of({minority, majority, node_count}));
+            return inject(on, on.dice.one_of({majority, node_count}));
         for (const std::size_t extent : {minority, majority, node_count}) {
             // Long enough for the last fault's nodes to vote again, and at a seeded phase.
             std::this_thread::sleep_for(on.dice.between(1200ms, 2000ms));
@@ -62,15 +62,15 @@ void classic_crash(stage& on, bool restart_guard) {
     };
     on.fault("A reaches n1 n2 n3, B reaches n3 n4 n5", [&] {
         set_flow(flow::hold);
-        on.start(a, restart_guard, true);
-        on.demand_grant("on a bare majority");
+        on.demand_grant("on a bare majority", [&] { on.start(a, restart_guard, true); });
         on.start(b, restart_guard, true);
         std::this_thread::sleep_for(2s);
-        on.fault("n3 restarts empty", [&] {
-            on.servers[minority]->kill();
-            on.servers[minority]->start();
+        on.demand_grant("after the restart", [&] {
+            on.fault("n3 restarts empty", [&] {
+                on.servers[minority]->kill();
+                on.servers[minority]->start();
+            });
         });
-        on.demand_grant("after the restart");
         std::this_thread::sleep_for(2s);
         set_flow(flow::pass);
     });

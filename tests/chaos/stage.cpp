@@ -85,11 +85,12 @@ actor& stage::next_holder() {
     return holder != actors.end() ? *holder : actors.front();
 }
 
-std::string stage::demand_grant(const std::string& occasion) {
+std::string stage::demand_grant(const std::string& occasion, const std::function<void()>& first) {
     const checker::time from = log.now();
     log.with_history([&](history& so_far) {
         so_far.demands.push_back({"lock", occasion, from, from + patience()});
     });
+    first();
     return await_grant(from);
 }
 

@@ -58,8 +58,10 @@ public:
     /// Runs `during`, and records that time as a fault.
     void fault(const std::string& what, const std::function<void()>& during);
 
-    /// Requires a new lease within `patience`, and waits for it. Returns its holder's name, if any.
-    std::string demand_grant(const std::string& occasion);
+    /// Requires a new lease within `patience`, counted from before `first` is done, and waits for
+    /// it. Returns its holder's name, if any.
+    std::string
+    demand_grant(const std::string& occasion, const std::function<void()>& first = [] {});
 
     /// Time for a dead connection, the longest back-off, the restart guard and a stale key.
     [[nodiscard]] checker::time patience() const;

@@ -76,7 +76,7 @@ void check_store(const history& run, findings& found) {
 void check_progress(const history& run, findings& found) {
     for (const demand& wanted : run.demands) {
         const auto meets = [&](const tenure& each) {
-            return each.name == wanted.name && each.from >= wanted.from &&
+            return each.name == wanted.name && each.until > each.from && each.from >= wanted.from &&
                    each.from <= wanted.until;
         };
         if (std::ranges::none_of(run.tenures, meets)) {

@@ -4,7 +4,10 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+
+#include <atomic>
 
 #include <sys/wait.h>
 
@@ -46,6 +49,10 @@ BOOST_AUTO_TEST_CASE(destroying_a_client_in_a_handler_flushes_releases_and_ends_
     client_options brisk = options();
     brisk.node_timeout = 2s;
     auto a = std::make_unique<client>(io.get_executor(), brisk);
+    BOOST_TEST_REQUIRE(wait_until([&] {
+        io.poll();
+        return std::ranges::count(a->health(), node_state::voting, &node_health::state) == 3;
+    }));
     const lease kept = acquire_on(io, *a, "kept");
     std::vector<lease> leases;
     int cancelled = 0;
@@ -63,9 +70,9 @@ BOOST_AUTO_TEST_CASE(destroying_a_client_in_a_handler_flushes_releases_and_ends_
     io.run();
     BOOST_TEST(cancelled == 100);
     BOOST_TEST(mentions(kept.report().message(), "its client was closed"));
-    BOOST_TEST(!mentions(nodes[0].command({"KEYS", "*"}) + nodes[1].command({"KEYS", "*"}), "99"));
-    nodes[2].thaw();
-    BOOST_TEST(locks() >= 2U); // The kept lease's work may still be running.
+    // The kept lease's work may still be running, so its key alone stays.
+    for (std::size_t node = 0; node != 2; ++node)
+        BOOST_TEST(nodes[node].command({"KEYS", "[^_]*"}) == "kept\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_lease_and_its_client_may_outlive_the_io_context) {
@@ -96,6 +103,37 @@ BOOST_AUTO_TEST_CASE(destroying_the_io_context_destroys_a_coroutine_that_owns_it
         io.poll();
     }
     BOOST_TEST(token.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(destroying_the_clients_context_sends_releases_and_stops_work_elsewhere) {
+    auto io = std::make_unique<asio::io_context>();
+    client a{io->get_executor(), options()};
+    std::atomic<bool> working = false;
+    const auto body = [&](lease&) -> asio::awaitable<void> {
+        asio::steady_timer timer{co_await asio::this_coro::executor, 1h};
+        working = true;
+        co_await timer.async_wait(asio::use_awaitable);
+    };
+    std::future<void> run = asio::co_spawn(
+        thread, a.async_with_lock("work", body, asio::use_awaitable), asio::use_future);
+    while (!working)
+        io->run_for(1ms);
+    acquire_on(*io, a, "dropped");
+    io.reset();
+
+    BOOST_CHECK_EXCEPTION(run.get(), error,
+                          [](const error& ended) { return ended.code() == errc::lost; });
+    BOOST_TEST(wait_until([&] { return nodes[0].command({"EXISTS", "dropped"}) == "0"; }, 5s));
+}
+
+BOOST_AUTO_TEST_CASE(futures_from_a_closed_client_complete_although_its_context_has_stopped) {
+    asio::io_context io;
+    client a{io.get_executor(), options()};
+    a.async_close(asio::detached);
+    io.run();
+    const auto body = [](lease&) -> asio::awaitable<void> { co_return; };
+    BOOST_CHECK_THROW(a.async_acquire("lock", asio::use_future).get(), boost::system::system_error);
+    BOOST_CHECK_THROW(a.async_with_lock("lock", body, asio::use_future).get(), error);
 }
 
 BOOST_AUTO_TEST_CASE(a_lease_leaves_scope_during_unwinding_with_every_node_dead) {
@@ -133,7 +171,11 @@ BOOST_AUTO_TEST_CASE(a_hundred_forked_processes_all_have_ids_of_their_own) {
                     .max_ttl = 1h,
                     .node_timeout = 10min,
                     .restart_guard = false}};
-        return acquire_on(io, own, std::to_string(number)).valid();
+        const lease held = acquire_on(io, own, std::to_string(number));
+        const bool acquired = held.valid();
+        own.async_close(asio::detached); // Before the release, so the key stays.
+        io.run();
+        return acquired;
     };
     BOOST_TEST_REQUIRE(lock_and_leave(0));
     for (int number = 1; number != 100; ++number) {

@@ -43,13 +43,18 @@ BOOST_AUTO_TEST_CASE(four_threads_share_a_client_while_connections_are_killed) {
 
 BOOST_AUTO_TEST_CASE(a_handler_that_blocks_stalls_no_renewal_while_another_thread_is_free) {
     asio::thread_pool pool{2};
-    client a{pool.get_executor(), options()};
-    std::promise<bool> still_valid;
-    a.async_acquire("lock", {.ttl = 2s}, [&](error_code, const lease& held) {
-        std::this_thread::sleep_for(3s);
-        still_valid.set_value(held.valid());
-    });
-    BOOST_TEST(still_valid.get_future().get());
+    for (const asio::any_io_executor& own : {asio::any_io_executor{pool.get_executor()},
+                                             asio::any_io_executor{asio::make_strand(pool)}}) {
+        client a{own, options()};
+        std::promise<bool> promised;
+        std::future<bool> still_valid = promised.get_future();
+        auto block = [promised = std::move(promised)](error_code, const lease& held) mutable {
+            std::this_thread::sleep_for(3s);
+            promised.set_value(held.valid());
+        };
+        a.async_acquire("lock", {.ttl = 2s}, asio::bind_executor(pool, std::move(block)));
+        BOOST_TEST(still_valid.get());
+    }
 }
 
 BOOST_AUTO_TEST_CASE(calls_that_race_cancellation_and_closing_complete_exactly_once) {

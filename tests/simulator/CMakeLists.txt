@@ -7,4 +7,5 @@ set_target_properties(redlock-simulator PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${R
 
 foreach(first 1 1001)
   add_test(NAME simulator.seeds_from_${first} COMMAND redlock-simulator --seed ${first} --count 1000)
+  set_tests_properties(simulator.seeds_from_${first} PROPERTIES TIMEOUT 300)
 endforeach()

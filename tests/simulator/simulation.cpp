@@ -51,11 +51,7 @@ void demand_grants(scene& run) {
 void finish(scene& run, std::deque<worker>& workers, const std::vector<std::size_t>& working) {
     run.over = true;
     if (!run.all.run_until([&] { return std::ranges::all_of(workers, &worker::finished); }, 20s))
-        run.record.complaints.emplace_back("a worker did not finish");
-    for (const worker& each : workers) {
-        if (each.process().pending_calls() != 0)
-            run.record.complaints.emplace_back("a call never completed");
-    }
+        run.record.complaints.emplace_back("a client did not close, or a call never completed");
     for (const std::size_t node : working) {
         if (run.all.nodes[node].locks() != 0)
             run.record.keys_left.push_back(fmt::format("a lock on node {}", node));
@@ -74,14 +70,18 @@ checker::history simulate(std::uint64_t seed, bool restart_guard) {
         workers.emplace_back(run, std::string(1, static_cast<char>('A' + workers.size())),
                              run.names[workers.size() % run.names.size()]);
 
-    faults.start();
-    run.all.run_for(16 * run.max_ttl);
-    run.calm = true;
-    run.all.run_for(faults.longest_fault());
+    try {
+        faults.start();
+        run.all.run_for(16 * run.max_ttl);
+        run.calm = true;
+        run.all.run_for(faults.longest_fault());
 
-    const std::vector<std::size_t> working = settle(run);
-    demand_grants(run);
-    finish(run, workers, working);
+        const std::vector<std::size_t> working = settle(run);
+        demand_grants(run);
+        finish(run, workers, working);
+    } catch (const std::exception& failure) {
+        run.record.complaints.emplace_back(failure.what());
+    }
     return std::move(run.record);
 }
 

@@ -14,8 +14,15 @@ worker::worker(scene& where, std::string label, std::string wanted)
 
 void worker::start() {
     process_ = &scene_->new_client();
+    survivors_.push_back(process_);
     process_->after_step = [this] { observe(); };
     later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
+}
+
+bool worker::finished() const {
+    return std::ranges::all_of(survivors_, [](client* each) {
+        return each->engine().closed() && each->pending_calls() == 0;
+    });
 }
 
 /// The old lease keeps the validity that it last claimed: its work may still be running.
@@ -26,7 +33,9 @@ void worker::replace(bool killed) {
     process_->paused = killed;
     for (route& path : process_->routes)
         path.holds_requests = false;
-    if (!killed)
+    if (killed)
+        survivors_.pop_back();
+    else
         process_->submit(detail::close_command{});
     start();
 }

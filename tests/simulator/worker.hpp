@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace redlock::sim {
 
@@ -20,7 +21,9 @@ public:
 
     [[nodiscard]] client& process() const noexcept { return *process_; }
     [[nodiscard]] bool holding() const noexcept { return held_ != nullptr; }
-    [[nodiscard]] bool finished() const noexcept { return process_->engine().closed(); }
+
+    /// Whether every process that was not killed has closed and completed all its calls.
+    [[nodiscard]] bool finished() const;
 
     /// Kills the process, or has it close its client with work under way, and starts another.
     void replace(bool killed);
@@ -43,6 +46,7 @@ private:
     std::string label_;
     std::string wanted_;
     client* process_ = nullptr;
+    std::vector<client*> survivors_;
     unsigned life_ = 0;
     call held_;
     std::size_t tenure_ = 0;

@@ -27,6 +27,7 @@ struct caller {
 };
 
 asio::any_io_executor executor_of(const caller& from);
+bool is_closed(const caller& from);
 call_id next_call_id(const caller& from) noexcept;
 call_id lease_id(const caller& from) noexcept;
 void submit(const caller& from, call_id call, command request, std::unique_ptr<completion> waiter);

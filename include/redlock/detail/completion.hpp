@@ -10,6 +10,7 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/prefer.hpp>
+#include <boost/asio/use_future.hpp>
 
 #include <tuple>
 #include <type_traits>
@@ -39,6 +40,18 @@ using executor_work =
     std::conditional_t<asio::execution::is_executor<Executor>::value, tracked_executor<Executor>,
                        asio::executor_work_guard<Executor>>;
 
+template <class Left, class Right>
+inline constexpr bool same_template = false;
+
+template <template <class...> class Template, class... Left, class... Right>
+inline constexpr bool same_template<Template<Left...>, Template<Right...>> = true;
+
+/// Such an executor runs things inline, or else on Asio's system thread pool.
+template <class Executor>
+inline constexpr bool is_future_executor =
+    same_template<Executor, asio::associated_executor_t<asio::async_result<
+                                asio::use_future_t<>, void()>::completion_handler_type>>;
+
 /// A completion handler whose executor is kept busy until it has run.
 template <class Handler>
 class pending_handler {
@@ -54,8 +67,8 @@ public:
             asio::get_associated_cancellation_slot(handler).clear();
             std::apply(std::move(handler), std::move(arguments));
         };
-        // Posting to the executor of a future would start Asio's system thread pool.
-        if constexpr (!std::is_same_v<executor_type, asio::any_io_executor>) {
+        // Posting to it would start that pool.
+        if constexpr (is_future_executor<executor_type>) {
             if (running != nullptr) {
                 asio::post(*running,
                            [work = std::move(work_), invoke = std::move(invoke)]() mutable {

@@ -31,11 +31,15 @@ template <class Handler, class Body, class... Value>
 class guarded_run : public std::enable_shared_from_this<guarded_run<Handler, Body, Value...>> {
 public:
     guarded_run(Handler handler, Body body, const asio::any_io_executor& fallback)
-        : strand_{asio::make_strand(body_executor(handler, fallback))},
+        : strand_{asio::prefer(body_executor(handler, fallback),
+                               asio::execution::outstanding_work_t::tracked)},
           handler_{std::move(handler), fallback},
           body_{std::move(body)} {}
 
     void start(const caller& from, command request) {
+        // A closed client's executor may have run out of work, and would never run the strand.
+        if (is_closed(from))
+            return std::move(handler_).post(nullptr, std::tuple{aborted(), Value{}...});
         async_call<lease>(
             from, std::move(request),
             with_report(step([](guarded_run& self, const std::exception_ptr& failure, lease held) {
@@ -51,12 +55,14 @@ public:
     }
 
 private:
+    static std::exception_ptr aborted() {
+        return to_exception({.code = asio::error::operation_aborted});
+    }
+
     static asio::any_io_executor body_executor(const Handler& handler,
                                                const asio::any_io_executor& fallback) {
-        using own = asio::associated_executor_t<Handler, asio::any_io_executor>;
-        // A future's executor has no context for a coroutine to do I/O in.
-        if constexpr (asio::execution::is_executor<own>::value &&
-                      !asio::can_query_v<own, asio::execution::context_t>)
+        if constexpr (is_future_executor<
+                          asio::associated_executor_t<Handler, asio::any_io_executor>>)
             return fallback;
         else
             return asio::get_associated_executor(handler, fallback);
@@ -80,10 +86,8 @@ private:
         lease_ = std::move(held);
         if (failure)
             return finish(failure, Value{}...);
-        if (cancelled_) {
-            const error aborted{{.code = asio::error::operation_aborted}};
-            return release(std::make_exception_ptr(aborted), Value{}...);
-        }
+        if (cancelled_)
+            return release(aborted(), Value{}...);
         if (!lease_.valid())
             return release(loss_of(lease_), Value{}...);
 
