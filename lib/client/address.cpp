@@ -3,14 +3,13 @@
 #include <redlock/options.hpp>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 #include <spdlog/fmt/fmt.h>
 
-#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <stdexcept>
 
@@ -39,9 +38,9 @@ std::string as_url(const std::string& written) {
 template <class Number>
 Number parse_number(std::string_view digits, const char* otherwise) {
     Number number = 0;
-    const char* end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, number);
-    require(error == std::errc{} && stop == end, otherwise);
+    const auto [stop, error] =
+        std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    require(error == std::errc{} && stop == digits.data() + digits.size(), otherwise);
     return number;
 }
 
@@ -66,7 +65,8 @@ core::node_address parse_address(const std::string& written) {
         address.database =
             parse_number<unsigned>(path.substr(1), "has a path that is not a database number");
     require(!address.host.empty(), "has no host");
-    require(std::ranges::all_of(address.host, boost::is_alnum() || boost::is_any_of("-_.:")),
+    require(address.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.:") ==
+                std::string::npos,
             "has a character that no host name has; give each node as an element of its own");
 
     // Credentials without a colon are a password, as redis-cli reads them.
@@ -101,7 +101,8 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
 
 std::vector<std::string> parse_nodes(std::string_view list) {
     std::vector<std::string> nodes;
-    boost::split(nodes, list, boost::is_space() || boost::is_any_of(","));
+    boost::split(nodes, list,
+                 [](unsigned char each) { return each == ',' || std::isspace(each) != 0; });
     std::erase(nodes, "");
     // Otherwise the pieces of such a password would be looked up, and logged, as hosts.
     for (std::size_t place = 1; place < nodes.size(); ++place) {

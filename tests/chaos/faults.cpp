@@ -23,10 +23,11 @@ void outlast_a_lease(const stage& on) {
 
 /// Does each step of `harm` to some nodes while a lease is held. With a `cure`, the harm lasts
 /// longer than a lease, and a majority that it spared must grant locks meanwhile.
-void hit_in_steps(stage& on, std::size_t extent, std::string what,
+void hit_in_steps(stage& on, std::size_t extent, std::string_view verb,
                   const std::vector<node_action>& harm, const node_action& cure = nullptr) {
     std::vector<std::size_t> hit = on.dice.sample(extent, node_count);
     std::ranges::sort(hit);
+    std::string what{verb};
     for (const std::size_t node : hit)
         what += fmt::format(" n{}", node + 1);
     on.next_holder();
@@ -55,9 +56,9 @@ node_action on_routes(stage& on, std::function<void(support::fault_proxy&)> acti
 }
 
 /// For the common fault of one step.
-void hit_nodes(stage& on, std::size_t extent, std::string what, const node_action& harm,
+void hit_nodes(stage& on, std::size_t extent, std::string_view verb, const node_action& harm,
                const node_action& cure = nullptr) {
-    hit_in_steps(on, extent, std::move(what), {harm}, cure);
+    hit_in_steps(on, extent, verb, {harm}, cure);
 }
 
 std::size_t refused_writes(stage& on) {

@@ -20,7 +20,7 @@ void check_tenures(std::vector<tenure> tenures, findings& found) {
     };
     std::map<std::string, predecessors> by_name;
 
-    std::ranges::stable_sort(tenures, {}, &tenure::from);
+    std::ranges::sort(tenures, {}, &tenure::from);
     for (const tenure& next : tenures) {
         if (next.until <= next.from)
             continue; // It had ended by the time its worker heard of it.
@@ -47,7 +47,7 @@ void check_tenures(std::vector<tenure> tenures, findings& found) {
 /// The store sees only fences. The checker also knows whose lease began later.
 void check_store(const history& run, findings& found) {
     std::vector<write> writes = run.writes;
-    std::ranges::stable_sort(writes, {}, &write::at);
+    std::ranges::sort(writes, {}, &write::at);
     std::map<std::string, const tenure*> last_accepted;
     std::optional<time> last_work;
     for (const write& next : writes) {

@@ -34,13 +34,13 @@ public:
         return std::span{choices}[below(choices.size())];
     }
 
-    /// `count` different numbers below `limit`, in random order.
-    std::vector<std::size_t> sample(std::size_t count, std::size_t limit) {
+    /// `wanted` different numbers below `limit`, in random order.
+    std::vector<std::size_t> sample(std::size_t wanted, std::size_t limit) {
         std::vector<std::size_t> all(limit);
         std::iota(all.begin(), all.end(), 0);
-        for (std::size_t place = 0; place != count; ++place)
+        for (std::size_t place = 0; place != wanted; ++place)
             std::swap(all[place], all[place + below(limit - place)]);
-        all.resize(count);
+        all.resize(wanted);
         return all;
     }
 
