@@ -18,6 +18,7 @@ namespace redlock::chaos {
 namespace {
 
 using namespace std::chrono_literals;
+using checker::seconds;
 
 struct choices {
     std::vector<std::string> scenarios;
@@ -61,9 +62,6 @@ result perform(const scenario& chosen, servers& all, const choices& given) {
     if (!(picture << draw_timeline(summary, run, found)))
         throw std::runtime_error{"cannot write to " + given.output.string()};
 
-    const auto seconds = [](checker::time length) {
-        return std::chrono::duration<double>{length}.count();
-    };
     std::cout << fmt::format("{} in {:.0f} s\n", passed ? "passed" : "FAILED", seconds(run.length));
     for (const checker::violation& each : found.violations)
         std::cout << "    " << each.text << '\n';

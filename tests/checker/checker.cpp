@@ -9,10 +9,6 @@
 namespace redlock::checker {
 namespace {
 
-double seconds(time length) {
-    return std::chrono::duration<double>{length}.count();
-}
-
 void check_tenures(std::vector<tenure> tenures, findings& found) {
     struct predecessors {
         const tenure* last_to_end = nullptr;

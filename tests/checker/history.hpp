@@ -13,6 +13,10 @@ namespace redlock::checker {
 /// Since the start of the run.
 using time = std::chrono::nanoseconds;
 
+inline double seconds(time length) {
+    return std::chrono::duration<double>{length}.count();
+}
+
 /// The stretch for which a worker was told that its lease was valid.
 struct tenure {
     std::string worker;

@@ -11,8 +11,9 @@
 namespace redlock::sim {
 namespace {
 
+using checker::seconds;
+
 void print_history(const checker::history& run) {
-    const auto seconds = [](checker::time at) { return std::chrono::duration<double>{at}.count(); };
     std::multimap<checker::time, std::string> lines;
     for (const checker::fault& each : run.faults)
         lines.emplace(each.from, fmt::format("{:.6f}  fault: {}", seconds(each.until), each.what));
@@ -43,9 +44,7 @@ int run(int argc, char** argv) {
     CLI11_PARSE(options, argc, argv);
 
     const auto start = std::chrono::steady_clock::now();
-    const auto elapsed = [&] {
-        return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
-    };
+    const auto elapsed = [&] { return seconds(std::chrono::steady_clock::now() - start); };
     std::size_t seeds = 0;
     std::size_t failures = 0;
     std::size_t leases = 0;
