@@ -1,8 +1,13 @@
 #pragma once
 
+#include <redlock/blocking_client.hpp>
 #include <redlock/client.hpp>
+#include <redlock/election.hpp>
 #include <redlock/error.hpp>
 #include <redlock/lease.hpp>
+#include <redlock/mutex.hpp>
 #include <redlock/options.hpp>
 #include <redlock/report.hpp>
+#include <redlock/schedule.hpp>
+#include <redlock/scheduled_job.hpp>
 #include <redlock/with_report.hpp>

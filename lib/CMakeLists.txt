@@ -1,4 +1,5 @@
-set(scripts fence.lua inspect.lua probe.lua release.lua renew.lua)
+set(scripts fence.lua inspect.lua probe.lua release.lua renew.lua revoke.lua scan.lua
+            swap.lua)
 list(TRANSFORM scripts PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/wire/scripts/")
 set(scripts_header "${CMAKE_CURRENT_BINARY_DIR}/wire/scripts.hpp")
 add_custom_command(
@@ -11,17 +12,20 @@ add_custom_command(
 add_library(redlock
   "${scripts_header}"
   wire/commands.cpp
+  wire/export_text.cpp
   wire/lock_value.cpp
   wire/replies.cpp
   wire/reply_reader.cpp
   core/acquisition.cpp
   core/batch.cpp
+  core/bequest.cpp
   core/cluster.cpp
   core/diagnosis.cpp
   core/engine.cpp
   core/error.cpp
   core/handshake.cpp
   core/holding.cpp
+  core/listing.cpp
   core/node.cpp
   core/operation.cpp
   core/pipeline.cpp
@@ -36,7 +40,12 @@ add_library(redlock
   client/address.cpp
   client/call.cpp
   client/client.cpp
-  client/lease.cpp)
+  client/lease.cpp
+  recipes/blocking_client.cpp
+  recipes/cron_expression.cpp
+  recipes/mutex.cpp
+  recipes/schedule.cpp
+  recipes/scheduled_job.cpp)
 add_library(redlock::redlock ALIAS redlock)
 
 target_compile_features(redlock PUBLIC cxx_std_20)
@@ -45,4 +54,4 @@ target_include_directories(redlock
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(redlock
   PUBLIC Boost::headers Threads::Threads spdlog::spdlog
-  PRIVATE Boost::url PkgConfig::hiredis)
+  PRIVATE Boost::url "${CCTZ_LIBRARY}" PkgConfig::hiredis)

@@ -8,6 +8,7 @@
 
 #include <boost/asio/any_io_executor.hpp>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ namespace redlock {
 namespace detail {
 template <>
 report take<report>(outcome& result, caller& from);
+template <>
+std::vector<std::string> take<std::vector<std::string>>(outcome& result, caller& from);
 } // namespace detail
 
 /// Locks over a quorum of independent Redis masters.
@@ -42,6 +45,9 @@ public:
     ~client();
 
     [[nodiscard]] executor_type get_executor() const;
+
+    /// `client_options::logger`, or the one that stands in for it.
+    [[nodiscard]] std::shared_ptr<spdlog::logger> logger() const;
 
     /// Each node's state, in the order of `client_options::nodes`.
     [[nodiscard]] std::vector<node_health> health() const;
@@ -102,6 +108,24 @@ public:
         return async_with_lock(name, {}, std::move(body), std::forward<Token>(token));
     }
 
+    /// Takes over the lock that `lease::async_export` gave this text for. The lock is never free in
+    /// between. A fenced lease gets a new, larger fence.
+    ///
+    /// Completion: `void(error_code, lease)`.
+    /// Errors: `lost` if the export has expired or was adopted before; otherwise those of
+    /// `async_try_acquire`.
+    /// Cancellation: unlocks on every node that the call has reached.
+    template <class Token>
+    auto async_adopt(std::string_view exported, const acquire_options& options, Token&& token) {
+        return detail::async_call<lease>(self_, detail::adopt_command{{exported, options, false}},
+                                         std::forward<Token>(token));
+    }
+
+    template <class Token>
+    auto async_adopt(std::string_view exported, Token&& token) {
+        return async_adopt(exported, {}, std::forward<Token>(token));
+    }
+
     /// Asks every node who holds a lock, and changes nothing.
     ///
     /// Completion: `void(error_code, report)`. The report has a `holder` unless the lock is free.
@@ -111,6 +135,47 @@ public:
     template <class Token>
     auto async_inspect(std::string_view name, Token&& token) {
         return detail::async_call<report>(self_, detail::inspect_command{std::string{name}},
+                                          std::forward<Token>(token));
+    }
+
+    /// Waits until a quorum shows another holder than `known` does, or shows that there is none.
+    /// With an empty report, it waits for the first certain answer. It looks five times a second,
+    /// so it can miss a brief holder.
+    ///
+    /// Completion: `void(error_code, report)`.
+    /// Errors: `misconfigured`, `name_conflict`, `overloaded`, `invalid_option`.
+    /// Cancellation: ends the wait.
+    template <class Token>
+    auto async_observe(std::string_view name, const report& known, Token&& token) {
+        detail::observe_command request{std::string{name}, std::nullopt};
+        if (!known.nodes.empty())
+            request.known_value = known.holder ? known.holder->value : "";
+        return detail::async_call<report>(self_, std::move(request), std::forward<Token>(token));
+    }
+
+    /// Finds this library's locks and records whose names match a Redis glob, in short steps that
+    /// do not stall a server.
+    ///
+    /// Completion: `void(error_code, std::vector<std::string>)`: the sorted names that some node
+    /// has. `async_inspect` tells which are held.
+    /// Errors: `no_quorum`, `recovering`, `misconfigured`, `overloaded`, `invalid_option`.
+    /// Cancellation: ends the search.
+    template <class Token>
+    auto async_list(std::string_view pattern, Token&& token) {
+        return detail::async_call<std::vector<std::string>>(
+            self_, detail::list_command{std::string{pattern}}, std::forward<Token>(token));
+    }
+
+    /// Makes the holder lose a lock at its next renewal. The keys become tombstones that live as
+    /// long as they would have, so nobody else starts sooner. A record is deleted. Another
+    /// library's lock is broken only with `force`.
+    ///
+    /// Completion: `void(error_code, report)`. The report shows what was there before.
+    /// Errors: `busy` for another library's lock; otherwise those of `async_inspect`.
+    /// Cancellation: ends the wait.
+    template <class Token>
+    auto async_break(std::string_view name, bool force, Token&& token) {
+        return detail::async_call<report>(self_, detail::break_command{std::string{name}, force},
                                           std::forward<Token>(token));
     }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -20,6 +21,8 @@ template <>
 lease take<lease>(outcome& result, caller& from);
 template <>
 release_status take<release_status>(outcome& result, caller& from);
+template <>
+std::string take<std::string>(outcome& result, caller& from);
 } // namespace detail
 
 /// The right to a lock for a limited, renewable time; or, if empty, the reason for not having it.
@@ -64,7 +67,7 @@ public:
     /// Cancellation: ends the wait, not the renewal.
     template <class Token>
     auto async_extend(std::optional<interval> ttl, Token&& token) const {
-        return detail::async_call<>(self_, detail::extend_command{detail::lease_id(self_), ttl},
+        return detail::async_call<>(self_, detail::extend_command{detail::lease_of(self_), ttl},
                                     std::forward<Token>(token));
     }
 
@@ -81,11 +84,11 @@ public:
     /// Cancellation: ends the wait.
     template <class Token>
     auto async_wait_lost(Token&& token) const {
-        return detail::async_call<>(self_, detail::wait_lost_command{detail::lease_id(self_)},
+        return detail::async_call<>(self_, detail::wait_lost_command{detail::lease_of(self_)},
                                     std::forward<Token>(token));
     }
 
-    /// Makes the lease invalid at once, and deletes its keys.
+    /// Makes the lease invalid at once, and deletes its keys unless its owner has other entries.
     ///
     /// Completion: `void(error_code, release_status)`.
     /// Errors: none but cancellation.
@@ -93,7 +96,34 @@ public:
     template <class Token>
     auto async_release(Token&& token) {
         return detail::async_call<release_status>(
-            self_, detail::release_command{detail::lease_id(self_)}, std::forward<Token>(token));
+            self_, detail::release_command{detail::lease_of(self_)}, std::forward<Token>(token));
+    }
+
+    /// Makes the lease invalid at once, and has a quorum keep its name taken for `delay`, which may
+    /// be longer than `max_ttl`. The keys become a record, which nodes that forget can lose.
+    ///
+    /// Completion: `void(error_code)`.
+    /// Errors: `lost`, `no_quorum`, `recovering`, `misconfigured`; `invalid_option`, also if its
+    /// owner has other entries. After any error the lease is released.
+    /// Cancellation: releases.
+    template <class Token>
+    auto async_release_after(interval delay, Token&& token) {
+        return detail::async_call<>(
+            self_, detail::bequeath_command{detail::lease_of(self_), key_kind::record, delay},
+            std::forward<Token>(token));
+    }
+
+    /// Makes the lease invalid at once, and gives a text with which any client of the same nodes
+    /// and prefix can adopt the lock, once, within the lease's `ttl`. The text is one word of
+    /// ASCII.
+    ///
+    /// Completion: `void(error_code, std::string)`.
+    /// Errors and cancellation: as `async_release_after`.
+    template <class Token>
+    auto async_export(Token&& token) {
+        return detail::async_call<std::string>(
+            self_, detail::bequeath_command{detail::lease_of(self_), key_kind::exported, {}},
+            std::forward<Token>(token));
     }
 
 private:

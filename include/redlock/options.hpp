@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,9 +26,19 @@ inline constexpr std::size_t max_nodes = 16;
 inline constexpr std::size_t max_name_size = 8192;
 inline constexpr std::size_t max_task_size = 1024;
 
+struct credentials {
+    std::string user{}; ///< Empty: the user in the node's address, if any.
+    std::string password{};
+};
+
 struct client_options {
     /// Independent Redis masters, each as `host`, `host:port` or `redis://user:password@host/db`.
     std::vector<std::string> nodes{};
+
+    /// Asked at each connection to a node whose address has no password, so it can give a token
+    /// that rotates. It runs on the client's executor and must not block. If it throws, that
+    /// connection fails, and is tried again.
+    std::function<redlock::credentials(std::string_view address)> credentials{};
 
     /// Put before every lock name, and before the library's own keys.
     std::string key_prefix{};
@@ -58,6 +71,21 @@ struct client_options {
     std::shared_ptr<spdlog::logger> logger{};
 };
 
+/// Stands for one piece of work, so that its parts can re-enter its locks. Each new owner differs
+/// from all others, and a copy is the same owner.
+class owner {
+public:
+    friend auto operator<=>(const owner&, const owner&) = default;
+
+private:
+    static std::uint64_t next_id() noexcept {
+        static std::atomic<std::uint64_t> last = 0;
+        return ++last;
+    }
+
+    std::uint64_t id_ = next_id();
+};
+
 struct acquire_options {
     /// Unset: the client's.
     std::optional<interval> ttl{};
@@ -75,6 +103,10 @@ struct acquire_options {
 
     /// Asks for a fencing token; see `lease::fence`.
     bool fence = false;
+
+    /// If this owner has a lease on the name from the same client, the call re-enters it: it gets
+    /// another lease on the same terms, with no round trip. The last to be released unlocks.
+    std::optional<redlock::owner> owner{};
 };
 
 // g++ 12 destroys a braced argument twice inside a co_await expression.

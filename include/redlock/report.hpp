@@ -28,8 +28,18 @@ enum class answer : std::uint8_t {
     failed,        ///< The node replied with an error, such as being out of memory.
 };
 
+/// What a lock's key stands for.
+enum class key_kind : std::uint8_t {
+    foreign,   ///< Another library's lock.
+    lease,     ///< A lease of this library's.
+    exported,  ///< A lease that waits for `client::async_adopt`.
+    record,    ///< Left by `lease::async_release_after`.
+    tombstone, ///< Left by `client::async_break`. It names the client that broke the lock.
+};
+
 /// Whoever wrote a lock's key. Only `value` and `expires_in` are set for other libraries' locks.
 struct holder {
+    key_kind kind = key_kind::foreign;
     std::string value{};
     std::chrono::milliseconds expires_in{};
     std::string host{};
@@ -70,6 +80,11 @@ struct node_health {
     node_state state = node_state::connecting;
     std::string detail{};
     std::chrono::milliseconds recovery_left{};
+
+    // As last seen, and empty or zero before that.
+    std::chrono::nanoseconds round_trip{}; ///< Of a health check.
+    std::string version{};
+    std::string role{}; ///< "master", "replica", "cluster" or "sentinel".
 };
 
 enum class release_status : std::uint8_t {
@@ -79,6 +94,7 @@ enum class release_status : std::uint8_t {
 };
 
 std::string_view to_string(answer value) noexcept;
+std::string_view to_string(key_kind value) noexcept;
 std::string_view to_string(node_state value) noexcept;
 std::string_view to_string(release_status value) noexcept;
 std::string to_string(const holder& value);

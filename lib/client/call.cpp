@@ -25,13 +25,14 @@ call_id next_call_id(const caller& from) noexcept {
                         : no_call;
 }
 
-call_id lease_id(const caller& from) noexcept {
-    return from.grant ? from.grant->id() : no_call;
+lease_id lease_of(const caller& from) noexcept {
+    return from.grant ? from.grant->id() : lease_id{};
 }
 
 void submit(const caller& from, call_id call, command request, std::unique_ptr<completion> waiter) {
     // Before the engine can send the release, after which another client may hold the lock.
-    if (from.grant && std::holds_alternative<release_command>(request))
+    if (from.grant && (std::holds_alternative<release_command>(request) ||
+                       std::holds_alternative<bequeath_command>(request)))
         from.grant->surrender();
 
     net::letter next{call, std::move(request), std::move(waiter)};
@@ -68,6 +69,16 @@ report take<report>(outcome& result, caller& /*from*/) {
 template <>
 release_status take<release_status>(outcome& result, caller& /*from*/) {
     return result.release;
+}
+
+template <>
+std::string take<std::string>(outcome& result, caller& /*from*/) {
+    return result.texts.empty() ? std::string{} : std::move(result.texts.front());
+}
+
+template <>
+std::vector<std::string> take<std::vector<std::string>>(outcome& result, caller& /*from*/) {
+    return std::move(result.texts);
 }
 
 } // namespace redlock::detail

@@ -22,7 +22,7 @@ std::shared_ptr<spdlog::logger> logger_for(const client_options& options) {
 } // namespace
 
 client::client(const executor_type& executor, const client_options& options)
-    : self_{net::start_driver(executor, {options, detail::parse_addresses(options.nodes)},
+    : self_{net::start_driver(executor, {options, detail::parse_addresses(options.nodes)}, options,
                               logger_for(options))} {}
 
 client& client::operator=(client&& other) noexcept {
@@ -39,13 +39,22 @@ client::executor_type client::get_executor() const {
     return detail::executor_of(self_);
 }
 
+std::shared_ptr<spdlog::logger> client::logger() const {
+    return self_.backend ? self_.backend->logger : logger_for({});
+}
+
 std::vector<node_health> client::health() const {
     std::vector<node_health> nodes;
     if (!self_.backend)
         return nodes;
     const std::scoped_lock guard{self_.backend->statuses_mutex};
     for (const core::node_status& status : self_.backend->statuses) {
-        nodes.push_back({self_.backend->addresses[nodes.size()], status.state, status.detail});
+        nodes.push_back({.address = self_.backend->addresses[nodes.size()],
+                         .state = status.state,
+                         .detail = status.detail,
+                         .round_trip = status.server.round_trip,
+                         .version = status.server.version,
+                         .role = status.server.role});
         if (status.state == node_state::recovering)
             nodes.back().recovery_left = core::time_left(net::steady_now(), status.votes_from);
     }

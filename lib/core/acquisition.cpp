@@ -35,28 +35,51 @@ bool seen_again(const report& earlier, const report& later) {
 } // namespace
 
 void acquisition::start() {
+    if (reenter())
+        return;
     if (now() >= asked_.deadline)
         return give_up(errc::timed_out);
     wake_at(asked_.deadline);
-    // The value names the address that faces the nodes, which the first connection reveals.
-    if (!shared().values.knows_ip() && !obstacle(current_answers(shared().nodes)))
+    if (awaits_own_address(shared()))
         return await_node_change();
+    // A swap that reached only a minority would spoil the export there for a later try.
+    if (!asked_.adopts.empty()) {
+        const answers states = current_answers(shared().nodes);
+        if (const std::optional<errc> cause = obstacle(states))
+            return fail(describe(shared(), states, *cause));
+        if (states.tally() != verdict::won)
+            return await_node_change();
+    }
     attempt();
+}
+
+bool acquisition::reenter() {
+    if (!asked_.owner || !asked_.adopts.empty())
+        return false;
+    const auto held = shared().owned.find({*asked_.owner, asked_.key});
+    if (held == shared().owned.end())
+        return false;
+    complete(held->second->enter(id(), asked_));
+    retire();
+    return true;
 }
 
 void acquisition::attempt() {
     context& all = shared();
     const settings& given = all.world.settings;
-    auto fresh = std::make_shared<claim>(
-        claim{asked_.key, all.values.write(all.world.now.wall, all.world.random.next_id(),
-                                           asked_.task.empty() ? given.task : asked_.task)});
+    auto fresh =
+        std::make_shared<claim>(claim{asked_.key, all.new_value(asked_.task), asked_.adopts});
     milliseconds ttl = asked_.terms.ttl;
     if (asked_.terms.max_hold)
         ttl = std::min(ttl, ttl_for(*asked_.terms.max_hold, given.drift_factor));
 
-    attempt_ = asked_.fence
-                   ? all.nodes.start({action::fence, std::move(fresh), ttl, propose_fence(all)})
-                   : all.nodes.start({action::acquire, std::move(fresh), ttl});
+    fence_is_proposal_ = true;
+    if (!asked_.adopts.empty())
+        attempt_ = all.nodes.start({action::swap, std::move(fresh), ttl});
+    else if (asked_.fence)
+        attempt_ = all.nodes.start({action::fence, std::move(fresh), ttl, propose_fence(all)});
+    else
+        attempt_ = all.nodes.start({action::acquire, std::move(fresh), ttl});
     valid_until_ = valid_until(attempt_->started(), ttl, given.drift_factor);
     round_ = watch(attempt_);
 }
@@ -82,21 +105,32 @@ void acquisition::on_won(const round& won) {
         return fail(std::move(late));
     }
 
+    if (asked_.fence && won.request().fence == 0)
+        return request_fence(won, propose_fence(all));
+
     // An earlier holder's token is on a quorum, so one of this quorum's counters is at least as
     // large. The proposal stands only if it beat them all; otherwise a second round records a
     // token that does, on a quorum where the key is still ours.
-    if (asked_.fence && &won == attempt_.get() && won.largest_counter() >= won.request().fence) {
-        const std::uint64_t fence = won.largest_counter() + 1;
-        all.last_fence = std::max(all.last_fence, fence);
-        round_ = watch(all.nodes.start({action::fence, won.request().claim, {}, fence}));
-        return;
-    }
+    if (asked_.fence && std::exchange(fence_is_proposal_, false) &&
+        won.largest_counter() >= won.request().fence)
+        return request_fence(won, won.largest_counter() + 1);
 
     retire();
-    all.launch<holding>(id(), won, attempt_->started(), valid_until_, asked_.terms);
+    all.launch<holding>(id(), won, attempt_->started(), valid_until_, asked_);
+}
+
+void acquisition::request_fence(const round& won, std::uint64_t fence) {
+    shared().last_fence = std::max(shared().last_fence, fence);
+    round_ = watch(shared().nodes.start({action::fence, won.request().claim, {}, fence}));
 }
 
 void acquisition::on_lost(const round& lost) {
+    if (!asked_.adopts.empty()) {
+        report stale = describe(shared(), lost, swap_failure(lost.answers()));
+        if (stale.code == errc::lost)
+            stale.detail = "the export has expired, or was adopted before";
+        return fail(std::move(stale));
+    }
     const std::optional<errc> cause = obstacle(lost.answers());
     abandon_attempt();
     if (!cause) {
@@ -122,6 +156,8 @@ void acquisition::on_inspection(const round& look) {
               : merged.count(answer::held, answer::absent) < quorum(merged.size()))
         return;
     round_.unwatch();
+    if (reenter()) // Another call of the same owner has won meanwhile.
+        return;
 
     report seen = describe(shared(), look, cause.value_or(errc::busy));
     for (const remark& said : attempt_->remarks())

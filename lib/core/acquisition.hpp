@@ -26,8 +26,10 @@ public:
 private:
     void on_progress(round& from, std::size_t node) override;
 
+    [[nodiscard]] bool reenter();
     void attempt();
     void on_won(const round& won);
+    void request_fence(const round& won, std::uint64_t fence);
     void on_lost(const round& lost);
     void on_inspection(const round& look);
 
@@ -45,6 +47,7 @@ private:
     // Of the current or latest attempt.
     round_ptr attempt_;
     time_point valid_until_;
+    bool fence_is_proposal_ = false;
 
     /// Why the latest decided attempt failed.
     std::unique_ptr<report> obstacle_;

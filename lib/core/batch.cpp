@@ -8,9 +8,12 @@ void batch::encode(const std::vector<round_ptr>& rounds) {
     clear();
     given_ = rounds;
 
-    for (const action kind : {action::release, action::acquire, action::repair, action::fence,
-                              action::renew, action::inspect}) {
-        const bool scripted = kind != action::acquire && kind != action::repair;
+    using enum action;
+
+    for (const action kind :
+         {release, acquire, swap, repair, fence, renew, revoke, inspect, scan}) {
+        const bool shares_a_call =
+            kind != acquire && kind != repair && kind != revoke && kind != scan;
         for (const round_ptr& next : rounds) {
             const request& asked = next->request();
             if (asked.action != kind)
@@ -18,8 +21,9 @@ void batch::encode(const std::vector<round_ptr>& rounds) {
             if (next->isolated())
                 write_command(kind);
             ordered_.push_back(next.get());
-            locks_.push_back({asked.claim->key, asked.claim->value, asked.ttl, asked.fence});
-            if (!scripted || next->isolated() || locks_.size() == wire::max_locks_per_script)
+            locks_.push_back({asked.claim->key, asked.claim->value, asked.ttl, asked.fence,
+                              asked.claim->replaces});
+            if (!shares_a_call || next->isolated() || locks_.size() == wire::max_locks_per_script)
                 write_command(kind);
         }
         write_command(kind);
@@ -50,6 +54,15 @@ void batch::write_command(action kind) {
         break;
     case action::renew:
         wire::write_renew(bytes_, locks_);
+        break;
+    case action::swap:
+        wire::write_swap(bytes_, locks_);
+        break;
+    case action::revoke:
+        wire::write_revoke(bytes_, locks_.front());
+        break;
+    case action::scan:
+        wire::write_scan(bytes_, locks_.front().key, locks_.front().value);
         break;
     case action::inspect:
         wire::write_inspect(bytes_, locks_);

@@ -21,8 +21,10 @@ round_ptr cluster::start(request asked) {
     return started;
 }
 
-void cluster::start_on(std::size_t index, request asked) {
-    nodes_[index].push(new round{std::move(asked), world_->now.steady, size()});
+round_ptr cluster::start_on(std::size_t index, request asked) {
+    round_ptr started{new round{std::move(asked), world_->now.steady, size()}};
+    nodes_[index].push(started);
+    return started;
 }
 
 round_ptr cluster::withdraw(const std::shared_ptr<claim>& given_up) {
@@ -66,14 +68,12 @@ bool cluster::announce() {
         const node& each = nodes_[index];
         node_status& known = statuses_[index];
         const node_state state = each.state();
-        if (state == node_state::voting && known.state == state)
-            continue;
         const time_point votes_from = each.trust().votes_from();
         if (state == known.state && each.connection() == known.connection &&
-            votes_from == known.votes_from)
+            votes_from == known.votes_from && each.server().round_trip == known.server.round_trip)
             continue;
         const node_state before = known.state;
-        known = {state, each.detail(), votes_from, each.connection()};
+        known = {state, each.detail(), votes_from, each.connection(), each.server()};
         if (state != before)
             log_change(index, before);
         changed = true;

@@ -20,6 +20,7 @@ struct node_status {
     std::string detail{};
     time_point votes_from = never;
     connection_id connection = no_connection;
+    server_facts server{};
 };
 
 /// All nodes together: starts rounds on them, and announces changes of their states.
@@ -38,7 +39,7 @@ public:
 
     /// No answer comes before the next flush.
     round_ptr start(request asked);
-    void start_on(std::size_t index, request asked);
+    round_ptr start_on(std::size_t index, request asked);
 
     /// Unlocks wherever the claim may have reached, whether or not those nodes have answered.
     round_ptr withdraw(const std::shared_ptr<claim>& given_up);

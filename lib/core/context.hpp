@@ -9,12 +9,16 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 namespace redlock::core {
+
+class holding;
 
 /// What the operations of one client share.
 struct context {
@@ -34,6 +38,12 @@ struct context {
         return entry == operations.end() ? nullptr : entry->second.get();
     }
 
+    /// An empty task means the client's.
+    [[nodiscard]] std::string new_value(std::string_view task) {
+        return values.write(world.now.wall, world.random.next_id(),
+                            task.empty() ? world.settings.task : task);
+    }
+
     environment world;
     cluster nodes;
     deadlines alarms;
@@ -44,6 +54,7 @@ struct context {
 
     boost::unordered_flat_map<call_id, std::unique_ptr<operation>> operations;
     std::vector<std::unique_ptr<operation>> retired;
+    std::map<std::pair<owner, std::string_view>, holding*> owned;
     std::set<call_id> node_watchers;
     std::vector<detail::outcome> outcomes;
 };

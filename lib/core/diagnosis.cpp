@@ -60,6 +60,10 @@ bool may_prove_permanent(const answers& given) {
            blocks_quorum(given.size(), permanent + given.count(answer::pending));
 }
 
+errc swap_failure(const answers& given) {
+    return obstacle(given).value_or(errc::lost);
+}
+
 answers current_answers(const cluster& nodes) {
     answers result{nodes.size()};
     for (std::size_t index = 0; index != nodes.size(); ++index) {
@@ -81,6 +85,10 @@ answers current_answers(const cluster& nodes) {
         }
     }
     return result;
+}
+
+bool awaits_own_address(const context& shared) {
+    return !shared.values.knows_ip() && !obstacle(current_answers(shared.nodes));
 }
 
 report describe(const context& shared, const answers& given, error_code code) {

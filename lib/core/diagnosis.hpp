@@ -19,8 +19,14 @@ std::optional<errc> obstacle(const answers& given);
 /// Whether the answers yet to come could make the obstacle one that waiting cannot remove.
 bool may_prove_permanent(const answers& given);
 
+/// Why a swap got no quorum.
+errc swap_failure(const answers& given);
+
 /// The nodes' states, as the answers that they would give to an acquire of a free lock.
 answers current_answers(const cluster& nodes);
+
+/// A value names the address that faces the nodes, which the first connection reveals.
+bool awaits_own_address(const context& shared);
 
 report describe(const context& shared, const answers& given, error_code code);
 report describe(const context& shared, const round& asked, error_code code);

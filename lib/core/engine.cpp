@@ -2,6 +2,7 @@
 
 #include "core/acquisition.hpp"
 #include "core/holding.hpp"
+#include "core/listing.hpp"
 #include "core/queries.hpp"
 
 #include <redlock/error.hpp>
@@ -15,8 +16,9 @@
 namespace redlock::core {
 namespace {
 
-holding* find_lease(const context& shared, call_id lease) {
-    return dynamic_cast<holding*>(shared.find(lease));
+holding* find_lease(const context& shared, detail::lease_id lease) {
+    auto* found = dynamic_cast<holding*>(shared.find(lease.holding));
+    return found != nullptr && found->has_entry(lease.entry) ? found : nullptr;
 }
 
 } // namespace
@@ -36,7 +38,8 @@ void engine::submit(call_id call, detail::command request) {
 }
 
 detail::outcome engine::answer_too_late(call_id call, const detail::command& request) {
-    if (std::holds_alternative<detail::extend_command>(request))
+    if (std::holds_alternative<detail::extend_command>(request) ||
+        std::holds_alternative<detail::bequeath_command>(request))
         return {.call = call, .code = errc::lost};
     if (std::holds_alternative<detail::release_command>(request))
         return {.call = call, .release = release_status::not_held};
@@ -47,7 +50,8 @@ detail::outcome engine::answer_too_late(call_id call, const detail::command& req
             std::make_shared<report>(report{.code = aborted(), .detail = "the client is closed"})};
 }
 
-bool engine::admits_calls() const {
+template <class Operation, class... Arguments>
+bool engine::admit(call_id call, Arguments&&... arguments) {
     const std::size_t limit = context_.world.settings.max_operations;
     if (context_.operations.size() >= limit) {
         throw error{{.code = errc::overloaded,
@@ -55,30 +59,46 @@ bool engine::admits_calls() const {
                                            "raise max_operations",
                                            limit)}};
     }
-    return close_by_ == never;
+    if (close_by_ != never)
+        return false;
+    context_.launch<Operation>(call, std::forward<Arguments>(arguments)...);
+    return true;
 }
 
 bool engine::route(call_id call, detail::acquire_command& request) {
-    if (!admits_calls())
-        return false;
     const environment& world = context_.world;
-    context_.launch<acquisition>(
+    return admit<acquisition>(
         call, acquire_request{world.settings, std::move(request), world.now.steady});
-    return true;
+}
+
+bool engine::route(call_id call, detail::adopt_command& request) {
+    const environment& world = context_.world;
+    return admit<acquisition>(
+        call, acquire_request::to_adopt(world.settings, std::move(request), world.now.steady));
 }
 
 bool engine::route(call_id call, const detail::inspect_command& request) {
-    if (!admits_calls())
-        return false;
-    context_.launch<inspection>(call, context_.world.settings.key_for(request.name));
-    return true;
+    return admit<inspection>(call, action::inspect,
+                             claim{.key = context_.world.settings.key_for(request.name)});
+}
+
+bool engine::route(call_id call, const detail::observe_command& request) {
+    return admit<observation>(call, context_.world.settings.key_for(request.name),
+                              request.known_value);
+}
+
+bool engine::route(call_id call, const detail::break_command& request) {
+    return admit<inspection>(call, action::revoke,
+                             claim{.key = context_.world.settings.key_for(request.name),
+                                   .replaces = std::string{request.force ? "" : wire::format_tag}});
+}
+
+bool engine::route(call_id call, const detail::list_command& request) {
+    return admit<listing>(call, context_.world.settings.pattern_for(request.pattern));
 }
 
 bool engine::route(call_id call, const detail::wait_ready_command& request) {
-    if (!admits_calls())
-        return false;
-    context_.launch<readiness>(call, deadline_after(context_.world.now.steady, request.timeout));
-    return true;
+    return admit<readiness>(call, deadline_after(context_.world.now.steady, request.timeout));
 }
 
 bool engine::route(call_id call, const detail::extend_command& request) {
@@ -95,23 +115,37 @@ bool engine::route(call_id call, const detail::extend_command& request) {
 bool engine::route(call_id call, const detail::wait_lost_command& request) {
     holding* lease = find_lease(context_, request.lease);
     if (lease != nullptr)
-        lease->wait_lost(call);
+        lease->wait_lost(call, request.lease.entry);
     return lease != nullptr;
 }
 
 bool engine::route(call_id call, const detail::release_command& request) {
     holding* lease = find_lease(context_, request.lease);
     if (lease != nullptr)
-        lease->release(call);
+        lease->release(call, request.lease.entry);
     return lease != nullptr;
+}
+
+bool engine::route(call_id call, const detail::bequeath_command& request) {
+    holding* lease = find_lease(context_, request.lease);
+    if (lease == nullptr)
+        return false;
+    try {
+        lease->bequeath(call, request.heir, request.lifetime);
+    } catch (const error&) {
+        lease->release(no_call, request.lease.entry); // Its owner has already let go.
+        throw;
+    }
+    return true;
 }
 
 bool engine::route(call_id /*call*/, const detail::cancel_command& request) {
     if (std::erase(close_calls_, request.call) != 0)
         outcomes().push_back({.call = request.call, .code = aborted()});
-    else if (operation* target =
-                 context_.find(request.lease != no_call ? request.lease : request.call))
-        target->cancel(request.call);
+    else if (operation* own = context_.find(request.call))
+        own->cancel(request.call);
+    else if (operation* lease = context_.find(request.holding))
+        lease->cancel(request.call);
     return true;
 }
 
@@ -132,10 +166,11 @@ bool engine::route(call_id call, const detail::close_command& /*request*/) {
     return true;
 }
 
-void engine::connected(std::size_t node, std::string_view local_ip) {
+void engine::connected(std::size_t node, std::string_view local_ip,
+                       const std::optional<credentials>& login) {
     node_news_ = node_news_ || !context_.values.knows_ip();
     context_.values.set_ip(local_ip);
-    context_.nodes[node].connected();
+    context_.nodes[node].connected(login);
 }
 
 void engine::expire() {

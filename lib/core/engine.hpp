@@ -34,7 +34,8 @@ public:
 
     // Inputs. Those of a node are for the connection that `connection` names, and no older one.
     void submit(call_id call, detail::command request);
-    void connected(std::size_t node, std::string_view local_ip);
+    void connected(std::size_t node, std::string_view local_ip,
+                   const std::optional<credentials>& login);
     void received(std::size_t node, std::string_view bytes) {
         context_.nodes[node].received(bytes);
     }
@@ -73,15 +74,22 @@ public:
 
 private:
     bool route(call_id call, detail::acquire_command& request);
+    bool route(call_id call, detail::adopt_command& request);
     bool route(call_id call, const detail::inspect_command& request);
+    bool route(call_id call, const detail::observe_command& request);
+    bool route(call_id call, const detail::break_command& request);
+    bool route(call_id call, const detail::list_command& request);
     bool route(call_id call, const detail::wait_ready_command& request);
     bool route(call_id call, const detail::extend_command& request);
     bool route(call_id call, const detail::wait_lost_command& request);
     bool route(call_id call, const detail::release_command& request);
+    bool route(call_id call, const detail::bequeath_command& request);
     bool route(call_id call, const detail::close_command& request);
     bool route(call_id call, const detail::cancel_command& request);
 
-    [[nodiscard]] bool admits_calls() const;
+    /// Returns false if the client is closing, and throws if it is overloaded.
+    template <class Operation, class... Arguments>
+    bool admit(call_id call, Arguments&&... arguments);
 
     context context_;
     bool node_news_ = false;

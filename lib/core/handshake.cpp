@@ -16,8 +16,7 @@ answer answer_to(std::string_view error_reply) {
 fault auth_fault(std::string_view error_reply) {
     if (error_reply.starts_with("ERR max number of clients"))
         return {answer::failed, "it is at maxclients"};
-    return {answer_to(error_reply),
-            "it refused the credentials; check the user and password in its address"};
+    return {answer_to(error_reply), "it refused the credentials; check the user and the password"};
 }
 
 std::optional<fault> mode_fault(std::string_view mode) {
@@ -43,27 +42,34 @@ fault fault_of(std::string_view error_reply) {
     return {answer_to(error_reply), fmt::format("it replied {:?}", error_reply.substr(0, shown))};
 }
 
-void write_login(const node_address& address, std::string& out, pipeline& expected) {
-    if (address.password) {
-        wire::write_auth(out, address.user, *address.password);
+void write_login(const std::optional<credentials>& login, unsigned database, std::string& out,
+                 pipeline& expected) {
+    if (login) {
+        wire::write_auth(out, login->user, login->password);
         expected.expect(step::auth);
     }
     wire::write_server_info(out);
     expected.expect(step::server_info);
-    if (address.database != 0) {
-        wire::write_select(out, address.database);
+    if (database != 0) {
+        wire::write_select(out, database);
         expected.expect(step::select);
     }
 }
 
-std::optional<fault> read_login_reply(step asked, const wire::reply& from) {
+std::optional<fault> read_login_reply(step asked, const wire::reply& from, server_facts& learned) {
     if (from.type == wire::reply_type::error) {
         if (asked == step::server_info && wire::is_denial(from.text))
             return std::nullopt; // The restart guard has a slower way without INFO.
         return asked == step::auth ? auth_fault(from.text) : fault_of(from.text);
     }
-    if (asked == step::server_info)
-        return mode_fault(wire::read_server_mode(from));
+    if (asked == step::server_info) {
+        wire::server_info info = wire::read_server_info(from);
+        learned.version = std::move(info.version);
+        std::optional<fault> wrong_kind = mode_fault(info.mode);
+        if (wrong_kind)
+            learned.role = info.mode;
+        return wrong_kind;
+    }
     wire::read_ok(from);
     return std::nullopt;
 }

@@ -1,31 +1,58 @@
 #include "core/holding.hpp"
 
+#include "core/bequest.hpp"
 #include "core/context.hpp"
 #include "core/diagnosis.hpp"
 #include "core/validity.hpp"
 
 #include <algorithm>
+
 #include <utility>
 
 namespace redlock::core {
 
 holding::holding(context& shared, call_id id, const round& won, time_point started,
-                 time_point valid_until, const lease_terms& terms)
+                 time_point valid_until, const acquire_request& asked)
     : operation{shared, id},
       claim_{won.request().claim},
-      ttl_{terms.ttl},
-      warning_{std::min<duration>({ttl_, terms.max_hold.value_or(ttl_), milliseconds{500}}) / 50},
-      hold_until_{terms.max_hold ? started + *terms.max_hold : never},
+      owner_{asked.owner},
+      entries_{id},
+      ttl_{asked.terms.ttl},
+      warning_{std::min<duration>({ttl_, asked.terms.max_hold.value_or(ttl_), milliseconds{500}}) /
+               50},
+      hold_until_{asked.terms.max_hold ? started + *asked.terms.max_hold : never},
       valid_until_{std::min(valid_until, hold_until_)},
-      auto_renew_{terms.auto_renew} {
+      auto_renew_{asked.terms.auto_renew} {
     grant_ =
         std::make_shared<grant>(id, won, shared.world.settings.name_of(claim_->key), valid_until_);
     plan_renewal(started);
 }
 
 void holding::start() {
+    if (owner_)
+        shared().owned.emplace(std::pair{*owner_, std::string_view{claim_->key}}, this);
     complete({.call = id(), .grant = grant_});
     schedule();
+}
+
+detail::outcome holding::enter(call_id call, const acquire_request& asked) {
+    constexpr std::size_t most_entries = 65'536;
+    const auto refusal = [&](errc code, const char* why) {
+        const report said{.code = code, .name = std::string{grant_->name()}, .detail = why};
+        return detail::outcome{call, code, std::make_shared<report>(said)};
+    };
+    if (lose_if_expired())
+        return {call, errc::lost, grant_->loss()};
+    if (asked.fence && grant_->fence() == 0)
+        return refusal(errc::invalid_option, "its first entry has no fence; ask for one there");
+    if (entries_.size() == most_entries)
+        return refusal(errc::overloaded, "its owner has 65,536 entries");
+    entries_.push_back(call);
+    return {.call = call, .grant = std::make_shared<grant>(call, grant_)};
+}
+
+bool holding::has_entry(call_id entry) const noexcept {
+    return std::find(entries_.rbegin(), entries_.rend(), entry) != entries_.rend();
 }
 
 void holding::plan_renewal(time_point last_started) {
@@ -107,6 +134,8 @@ void holding::on_renewal(renewal& asked, std::size_t node) {
     // Only a won renewal puts keys back, so these nodes will never have the key again.
     if (blocks_quorum(given.size(), given.count(answer::absent)))
         return lose("its key is gone from too many nodes", &votes);
+    if (given.count(answer::absent, answer::pending) == 0)
+        unverified_repairs_ = 0;
     if (asked.result == verdict::won)
         return repair(votes, node);
     if (asked.result == verdict::lost)
@@ -131,11 +160,8 @@ void holding::on_renewed(const round& won) {
     const time_point until =
         std::clamp(valid_until(won.started(), ttl, shared().world.settings.drift_factor),
                    valid_until_, hold_until_);
-    if (!grant_->extend(valid_until_, until)) {
-        if (!grant_->surrendered())
-            lose("its validity ran out as it was being renewed", &won);
-        return;
-    }
+    if (!grant_->extend(valid_until_, until))
+        return lose("its validity ran out as it was being renewed", &won);
     valid_until_ = until;
     if (ttl >= ttl_ || valid_until_ == hold_until_)
         plan_renewal(won.started());
@@ -145,8 +171,6 @@ void holding::on_renewed(const round& won) {
 }
 
 void holding::repair(const round& won, std::size_t node) {
-    if (won.answers().count(answer::absent, answer::pending) == 0)
-        unverified_repairs_ = 0;
     if (won.answers()[node] != answer::absent)
         return;
     shared().nodes.start_on(node, {action::repair, claim_, won.request().ttl});
@@ -165,7 +189,7 @@ void holding::lose(std::string_view why, const round* evidence) {
                                                      : report{.code = errc::lost});
     loss->name = grant_->name();
     loss->detail = why;
-    if (!grant_->surrendered())
+    if (!grant_->surrendered() || entries_.back() != id())
         shared().world.notices.push_back({notice::severity::warning, loss->message()});
     grant_->lose(loss);
     stage_ = stage::lost;
@@ -174,30 +198,55 @@ void holding::lose(std::string_view why, const round* evidence) {
 
 void holding::end_waits(error_code for_watchers, const std::shared_ptr<const report>& why) {
     wake_at(never);
-    for (const call_id call : std::exchange(loss_watchers_, {}))
-        complete({.call = call, .code = for_watchers});
+    for (const loss_watcher& each : std::exchange(loss_watchers_, {}))
+        complete({.call = each.call, .code = for_watchers});
     for (const renewal& each : std::exchange(renewals_, {}))
         complete({.call = each.call, .code = errc::lost, .report = why});
 }
 
-void holding::wait_lost(call_id call) {
+void holding::wait_lost(call_id call, call_id entry) {
     admit_wait();
     if (lose_if_expired())
         complete({.call = call});
     else
-        loss_watchers_.push_back(call);
+        loss_watchers_.push_back({call, entry});
 }
 
-void holding::release(call_id call) {
-    const bool was_held = !lose_if_expired();
-    if (!was_held)
-        complete({.call = call, .release = release_status::not_held});
-    if (stage_ == stage::releasing)
-        return;
-
+void holding::let_go() {
     stage_ = stage::releasing;
     grant_->end();
     end_waits(aborted(), nullptr);
+    if (owner_)
+        shared().owned.erase({*owner_, claim_->key});
+}
+
+void holding::bequeath(call_id call, key_kind heir, std::optional<interval> lifetime) {
+    if (entries_.size() != 1)
+        refuse_option(
+            "its owner has other entries, which still need the lock; release those first");
+    const auto ttl =
+        std::chrono::ceil<milliseconds>(lifetime ? checked_length("delay", *lifetime) : ttl_);
+    if (lose_if_expired())
+        throw error{*grant_->loss()};
+    let_go();
+    retire();
+    shared().launch<bequest>(call, claim_, heir, ttl, grant_->fence() != 0);
+}
+
+void holding::release(call_id call, call_id entry) {
+    const bool was_held = !lose_if_expired();
+    entries_.erase(std::prev(std::find(entries_.rbegin(), entries_.rend(), entry).base()));
+    if (!was_held)
+        complete({.call = call, .release = release_status::not_held});
+    if (!entries_.empty()) {
+        for (const loss_watcher& each : std::vector{loss_watchers_}) {
+            if (each.entry == entry)
+                cancel(each.call);
+        }
+        return complete({.call = was_held ? call : no_call, .release = release_status::released});
+    }
+
+    let_go();
     round_ptr unlock = shared().nodes.withdraw(claim_);
     if (!was_held || call == no_call)
         return retire();
@@ -225,7 +274,8 @@ void holding::cancel(call_id call) {
         extension->call = no_call;
     else if (call == release_call_)
         retire();
-    else if (std::erase(loss_watchers_, call) == 0)
+    else if (std::erase_if(loss_watchers_,
+                           [&](const loss_watcher& each) { return each.call == call; }) == 0)
         return;
     complete({.call = call, .code = aborted()});
 }

@@ -5,6 +5,8 @@
 #include "core/round.hpp"
 #include "core/settings.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -18,7 +20,7 @@ class holding final : public operation {
 public:
     /// `started` and `valid_until` are those of the attempt that set the key.
     holding(context& shared, call_id id, const round& won, time_point started,
-            time_point valid_until, const lease_terms& terms);
+            time_point valid_until, const acquire_request& asked);
     holding(const holding&) = delete;
     holding& operator=(const holding&) = delete;
     ~holding() override { grant_->end(); }
@@ -26,9 +28,16 @@ public:
     /// Completes the acquire call.
     void start() override;
 
+    /// Gives the owner another entry, or says why not.
+    [[nodiscard]] detail::outcome enter(call_id call, const acquire_request& asked);
+    [[nodiscard]] bool has_entry(call_id entry) const noexcept;
+
     void extend(call_id call, std::optional<milliseconds> ttl);
-    void wait_lost(call_id call);
-    void release(call_id call);
+    void wait_lost(call_id call, call_id entry);
+    void release(call_id call, call_id entry);
+
+    /// Throws `redlock::error` and changes nothing, or ends the lease.
+    void bequeath(call_id call, key_kind heir, std::optional<interval> lifetime);
 
     void cancel(call_id call) override;
     void close() override;
@@ -41,6 +50,11 @@ private:
         watched_round round;
         call_id call = no_call;
         verdict result = verdict::pending;
+    };
+
+    struct loss_watcher {
+        call_id call;
+        call_id entry;
     };
 
     void on_progress(round& from, std::size_t node) override;
@@ -59,10 +73,13 @@ private:
 
     void lose(std::string_view why, const round* evidence);
     void end_waits(error_code for_watchers, const std::shared_ptr<const report>& why);
+    void let_go();
     void on_release(const answers& given);
 
     std::shared_ptr<claim> claim_;
     std::shared_ptr<grant> grant_;
+    std::optional<owner> owner_;
+    boost::container::small_vector<call_id, 1> entries_;
     milliseconds ttl_;
 
     /// Timers fire late, and the owner must hear of a loss before the validity ends.
@@ -77,7 +94,7 @@ private:
 
     /// Decided ones stay until the next starts, because late answers can call for repair.
     std::vector<renewal> renewals_;
-    std::vector<call_id> loss_watchers_;
+    std::vector<loss_watcher> loss_watchers_;
 
     watched_round release_;
     call_id release_call_ = no_call;

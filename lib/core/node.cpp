@@ -50,12 +50,13 @@ void node::watch() {
 void node::connect() {
     ++connection_;
     reader_ = {};
+    probed_at_ = never;
     trust_.reconnect();
     enter(stage::connecting);
 }
 
-void node::connected() {
-    write_login(world_->settings.nodes[index_], output_, pipeline_);
+void node::connected(const std::optional<credentials>& login) {
+    write_login(login, world_->settings.nodes[index_].database, output_, pipeline_);
     enter(stage::logging_in);
 }
 
@@ -172,6 +173,7 @@ void node::send_probe() {
     wire::write_probe(output_, world_->settings.marker_key,
                       wire::to_text(world_->random.next_id()));
     pipeline_.expect(step::probe);
+    probed_at_ = std::min(probed_at_, now());
     next_contact_ = never;
     if (was_idle)
         watch();
@@ -208,7 +210,7 @@ void node::on_reply(const wire::reply& from) {
 
     pipeline_.pop();
     if (stage_ == stage::logging_in) {
-        if (std::optional<fault> cause = read_login_reply(asked, from))
+        if (std::optional<fault> cause = read_login_reply(asked, from, server_))
             drop(std::move(*cause));
     } else if (refused) {
         drop(fault_of(from.text));
@@ -224,6 +226,9 @@ void node::on_reply(const wire::reply& from) {
 }
 
 void node::on_probe(const wire::probe& seen) {
+    server_.role = seen.replica ? "replica" : "master";
+    if (probed_at_ != never)
+        server_.round_trip = now() - std::exchange(probed_at_, never);
     if (seen.replica) {
         return drop({answer::misconfigured, "it is a replica, which can lack its master's locks; "
                                             "give the addresses of independent masters"});

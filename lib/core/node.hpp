@@ -30,7 +30,7 @@ public:
     /// Bytes for that connection. The driver takes them out.
     [[nodiscard]] std::string& output() noexcept { return output_; }
 
-    void connected();
+    void connected(const std::optional<credentials>& login);
     void received(std::string_view bytes);
     void disconnected(std::string_view why);
 
@@ -48,6 +48,7 @@ public:
     [[nodiscard]] node_state state() const noexcept;
     [[nodiscard]] std::string detail() const;
     [[nodiscard]] const core::trust& trust() const noexcept { return trust_; }
+    [[nodiscard]] const server_facts& server() const noexcept { return server_; }
     [[nodiscard]] std::size_t backlog() const noexcept;
 
     /// Whether waiting would get more of its requests answered.
@@ -88,6 +89,10 @@ private:
     /// Of the next connection while backing off, and of the next health check while ready.
     time_point next_contact_ = never;
 
+    /// When the oldest unanswered probe was sent.
+    time_point probed_at_ = never;
+
+    server_facts server_;
     core::trust trust_;
     watchdog watchdog_;
     outbox outbox_;

@@ -39,8 +39,11 @@ void pipeline::read_answers(const wire::reply& from) {
     const action kind = rounds_.front()->request().action;
     std::span<const wire::element> results;
     const bool all_released = kind == action::release && from.type == wire::reply_type::integer;
-    if (kind != action::acquire && kind != action::repair && !all_released)
-        results = wire::read_array(from, kind == action::inspect ? 2 * count : count);
+    if (kind == action::inspect || kind == action::revoke)
+        results = wire::read_array(from, 2 * count);
+    else if (kind != action::acquire && kind != action::repair && kind != action::scan &&
+             !all_released)
+        results = wire::read_array(from, count);
 
     // A round leaves the queue only after its part was read, in case that throws.
     for (std::size_t i = 0; i != count; ++i, rounds_.pop_front()) {
@@ -59,9 +62,15 @@ void pipeline::read_answers(const wire::reply& from) {
         case action::fence:
             given = read_counter(asked, results[i]);
             break;
+        case action::swap:
         case action::renew:
             given = read_ownership(results[i]);
             break;
+        case action::scan:
+            asked.add({.node = node_, .scanned = wire::read_scan(from)});
+            given = answer::granted;
+            break;
+        case action::revoke:
         case action::inspect:
             given = read_sighting(asked, results[2 * i], results[(2 * i) + 1]);
             break;
@@ -106,9 +115,9 @@ answer pipeline::read_sighting(round& asked, const wire::element& lifetime,
 void pipeline::confirm_votes(time_point votes_from) {
     for (const auto& [asked, given] : held_votes_) {
         const request& what = asked->request();
+        // A refused SET leaves nothing to release.
         if (given == answer::held && what.ttl != milliseconds{})
-            what.claim->written.reset(
-                node_); // The SET was refused, so there is nothing to release.
+            what.claim->written.reset(node_);
 
         // That a renewal's key is missing is true whatever the node forgot, and calls for repair.
         const bool counts = asked->started() >= votes_from ||

@@ -1,29 +1,54 @@
 #pragma once
 
-// The calls that change nothing on the nodes.
+// The calls that hold no lock.
 
 #include "core/operation.hpp"
 #include "core/round.hpp"
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 namespace redlock::core {
 
-/// Who holds a lock. It waits for every node, since its purpose is to show each one's view.
+/// Who holds a lock, or held it until this call revoked it. It waits for every node, since its
+/// purpose is to show each one's view.
 class inspection final : public operation {
 public:
-    inspection(context& shared, call_id id, std::string key)
-        : operation{shared, id}, claim_{std::make_shared<claim>(claim{.key = std::move(key)})} {}
+    inspection(context& shared, call_id id, action kind, claim subject)
+        : operation{shared, id}, request_{kind, std::make_shared<claim>(std::move(subject))} {}
 
     void start() override;
     void cancel(call_id call) override;
+
+    void on_node_change() override { start(); }
+
+private:
+    void on_progress(round& from, std::size_t node) override;
+
+    request request_;
+    watched_round round_;
+};
+
+/// Waits until a quorum shows that a lock's holder is not the known one.
+class observation final : public operation {
+public:
+    observation(context& shared, call_id id, std::string key,
+                std::optional<std::string> known_value)
+        : operation{shared, id},
+          claim_{std::make_shared<claim>(claim{.key = std::move(key)})},
+          known_value_{std::move(known_value)} {}
+
+    void start() override;
+    void cancel(call_id call) override;
+    void on_alarm() override { start(); }
 
 private:
     void on_progress(round& from, std::size_t node) override;
 
     std::shared_ptr<claim> claim_;
+    std::optional<std::string> known_value_;
     watched_round round_;
 };
 

@@ -30,6 +30,11 @@ std::string advice(const report& about) {
     return {};
 }
 
+std::string_view deed(key_kind kind) {
+    constexpr std::array deeds{"held", "held", "exported", "recorded", "broken"};
+    return deeds.at(static_cast<std::size_t>(kind));
+}
+
 std::string describe(const node_report& node, const std::optional<holder>& main_holder) {
     std::string text = fmt::format("{} {}", node.address, to_string(node.answer));
     if (node.holder && !(main_holder && main_holder->value == node.holder->value))
@@ -48,7 +53,7 @@ std::string report::message() const {
         text += ": " + detail;
     text += advice(*this);
     if (holder)
-        text += "; held by " + to_string(*holder);
+        text += fmt::format("; {} by {}", deed(holder->kind), to_string(*holder));
     for (const node_report& node : nodes)
         text += (&node == nodes.data() ? ". Nodes: " : ", ") + describe(node, holder);
     return text;
@@ -57,18 +62,24 @@ std::string report::message() const {
 std::string to_string(const holder& value) {
     constexpr std::size_t shown = 64;
     const double left = interval{value.expires_in}.count();
-    if (value.host.empty()) {
+    if (value.kind == key_kind::foreign) {
         return fmt::format("another library (value {:?}, {:.1f} s left)",
                            std::string_view{value.value}.substr(0, shown), left);
     }
-    return fmt::format("{} (host {}, pid {}, task {:?}, {:.1f} s left)", escaped(value.ip),
-                       escaped(value.host), value.process_id, value.task, left);
+    return fmt::format("{} (host {}, pid {}, task {:?}{})", escaped(value.ip), escaped(value.host),
+                       value.process_id, value.task,
+                       value.kind == key_kind::record ? "" : fmt::format(", {:.1f} s left", left));
 }
 
 std::string_view to_string(answer value) noexcept {
     constexpr std::array names{"pending",     "granted",       "held",        "absent",
                                "conflict",    "recovering",    "interrupted", "timed out",
                                "unreachable", "misconfigured", "failed"};
+    return names.at(static_cast<std::size_t>(value));
+}
+
+std::string_view to_string(key_kind value) noexcept {
+    constexpr std::array names{"foreign", "lease", "exported", "record", "tombstone"};
     return names.at(static_cast<std::size_t>(value));
 }
 

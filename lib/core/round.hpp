@@ -27,6 +27,9 @@ struct claim {
     std::string key{};
     std::string value{};
 
+    /// For `swap`, the value to replace. For `revoke`, the start of the values to replace.
+    std::string replaces{};
+
     /// The nodes that may have the key, and so are due a release.
     std::bitset<max_nodes> written{};
 
@@ -35,10 +38,21 @@ struct claim {
 };
 
 /// In the order of a batch: a release frees its key for an acquire, which precedes its renewal.
-enum class action : std::uint8_t { release, acquire, repair, fence, renew, inspect };
+enum class action : std::uint8_t {
+    release,
+    acquire,
+    swap,
+    repair,
+    fence,
+    renew,
+    revoke,
+    inspect,
+    scan
+};
 
 struct request {
     core::action action;
+    /// For `scan`, the key is a pattern and the value a cursor.
     std::shared_ptr<core::claim> claim;
 
     /// For `fence`, zero means that the key is already set.
@@ -79,6 +93,7 @@ struct remark {
     std::size_t node;
     std::string detail{};
     std::optional<redlock::holder> holder{};
+    std::vector<std::string> scanned{}; ///< The next cursor, and then keys.
 };
 
 class round;

@@ -2,6 +2,7 @@
 
 #include "core/validity.hpp"
 #include "wire/commands.hpp"
+#include "wire/export_text.hpp"
 
 #include <redlock/error.hpp>
 
@@ -18,14 +19,6 @@ constexpr interval default_ttl = std::chrono::seconds{10};
 
 // Far beyond any real use, and far enough below the clock's range for sums to be safe.
 constexpr interval longest = std::chrono::days{365};
-
-duration checked_length(std::string_view option, interval given) {
-    if (std::isnan(given.count()) || given < milliseconds{1} || given > longest) {
-        refuse_option(
-            fmt::format("{} is {:g} s; it must be from 1 ms to 365 days", option, given.count()));
-    }
-    return std::chrono::round<duration>(given);
-}
 
 milliseconds checked_lifetime(std::string_view option, interval given, double drift_factor) {
     const auto lifetime = std::chrono::round<milliseconds>(checked_length(option, given));
@@ -108,6 +101,13 @@ std::string settings::key_for(std::string_view name) const {
     return key;
 }
 
+std::string settings::pattern_for(std::string_view glob) const {
+    std::string pattern;
+    for (const char literal : key_prefix)
+        pattern.append(1, '\\').append(1, literal);
+    return pattern + checked_text("the pattern", std::string{glob}, max_name_size);
+}
+
 milliseconds settings::checked_ttl(interval given) const {
     if (given >= max_ttl + std::chrono::microseconds{500}) {
         refuse_option(fmt::format("ttl is {:g} s, above max_ttl ({:g} s). Leases renew themselves, "
@@ -126,10 +126,31 @@ acquire_request::acquire_request(const settings& defaults, detail::acquire_comma
             .auto_renew = command.options.auto_renew},
       deadline{deadline_after(now, command.options.timeout)},
       fence{command.options.fence},
-      wait{command.wait} {
+      wait{command.wait},
+      owner{command.options.owner} {
     const std::optional<interval> max_hold = command.options.max_hold;
     if (max_hold && (std::isnan(max_hold->count()) || *max_hold <= longest))
         terms.max_hold = checked_length("max_hold", *max_hold);
+}
+
+acquire_request acquire_request::to_adopt(const settings& defaults, detail::adopt_command command,
+                                          time_point now) {
+    std::optional<wire::exported_lease> exported = wire::read_export(command.name);
+    if (!exported)
+        refuse_option("the text is not an exported lease; pass all that async_export gave");
+    command.name = std::move(exported->name);
+    command.options.fence = command.options.fence || exported->fenced;
+    acquire_request request{defaults, std::move(command), now};
+    request.adopts = std::move(exported->value);
+    return request;
+}
+
+duration checked_length(std::string_view option, interval given) {
+    if (std::isnan(given.count()) || given < milliseconds{1} || given > longest) {
+        refuse_option(
+            fmt::format("{} is {:g} s; it must be from 1 ms to 365 days", option, given.count()));
+    }
+    return std::chrono::round<duration>(given);
 }
 
 time_point deadline_after(time_point now, std::optional<interval> timeout) {

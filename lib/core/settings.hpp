@@ -33,6 +33,7 @@ struct settings {
     // Each of these throws `redlock::error` with `errc::invalid_option`, or returns its argument
     // in the core's terms.
     [[nodiscard]] std::string key_for(std::string_view name) const;
+    [[nodiscard]] std::string pattern_for(std::string_view glob) const;
     [[nodiscard]] milliseconds checked_ttl(interval given) const;
 
     [[nodiscard]] std::string_view name_of(std::string_view key) const noexcept {
@@ -63,6 +64,8 @@ struct lease_terms {
 struct acquire_request {
     /// Throws `redlock::error`.
     acquire_request(const settings& defaults, detail::acquire_command command, time_point now);
+    static acquire_request to_adopt(const settings& defaults, detail::adopt_command command,
+                                    time_point now);
 
     std::string key;
     std::string task;
@@ -70,7 +73,14 @@ struct acquire_request {
     time_point deadline;
     bool fence;
     bool wait;
+    std::optional<redlock::owner> owner;
+
+    /// The exported value to take over, if any.
+    std::string adopts{};
 };
+
+/// Throws `redlock::error` unless it is from 1 ms to 365 days.
+duration checked_length(std::string_view option, interval given);
 
 /// When a timeout that starts now ends. Throws `redlock::error` if it is not a number.
 time_point deadline_after(time_point now, std::optional<interval> timeout);

@@ -6,6 +6,7 @@
 #include <redlock/detail/messages.hpp>
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ namespace redlock::detail {
 /// All that other threads may touch of a running client.
 struct backend {
     std::vector<std::string> addresses;
+    std::shared_ptr<spdlog::logger> logger;
     net::inbox inbox;
     std::atomic<call_id> last_call = no_call;
 

@@ -3,6 +3,7 @@
 #include "core/engine.hpp"
 #include "net/connection.hpp"
 #include "net/locator.hpp"
+#include "net/login.hpp"
 #include "net/shutdown_service.hpp"
 #include "net/system.hpp"
 #include "net/timer.hpp"
@@ -27,14 +28,15 @@ spdlog::level::level_enum log_level(core::notice::severity level) {
 class driver final : public connection_owner, public std::enable_shared_from_this<driver> {
 public:
     driver(const asio::any_io_executor& executor, const core::settings& given,
-           std::shared_ptr<spdlog::logger> logger, std::shared_ptr<detail::backend> shared)
+           const client_options& options, std::shared_ptr<detail::backend> shared)
         : executor_{executor},
           timer_{executor},
-          logger_{std::move(logger)},
+
           shared_{std::move(shared)},
+          credentials_{options.credentials},
           engine_{given, new_identity(), now()} {
         for (const core::node_address& node : given.nodes)
-            links_.push_back({std::make_shared<locator>(node.host, node.port)});
+            links_.push_back({node, std::make_shared<locator>(node.host, node.port)});
         const asio::ip::tcp::socket brings_its_service{executor};
     }
 
@@ -60,6 +62,7 @@ public:
 
 private:
     struct link {
+        core::node_address address;
         std::shared_ptr<locator> where;
         std::shared_ptr<connection> open{};
         core::connection_id id = core::no_connection;
@@ -81,7 +84,13 @@ private:
     }
 
     void on_connected(std::size_t node, std::string_view local_ip) override {
-        step([&] { engine_.connected(node, local_ip); });
+        std::optional<credentials> login;
+        try {
+            login = login_for(links_[node].address, credentials_);
+        } catch (...) { // What it says may contain a secret.
+            return on_disconnected(node, "the credentials callback threw an exception");
+        }
+        step([&] { engine_.connected(node, local_ip, login); });
     }
 
     void on_received(std::size_t node, std::string_view bytes) override {
@@ -99,7 +108,7 @@ private:
         give_input();
         const bool states_changed = engine_.flush();
         for (const core::notice& line : engine_.notices())
-            logger_->log(log_level(line.level), "redlock: {}", line.text);
+            shared_->logger->log(log_level(line.level), "redlock: {}", line.text);
         engine_.notices().clear();
         if (states_changed) {
             const std::scoped_lock guard{shared_->statuses_mutex};
@@ -177,8 +186,9 @@ private:
     timer timer_;
     bool timer_awaited_ = false;
     core::time_point timer_set_for_ = core::never;
-    std::shared_ptr<spdlog::logger> logger_;
+
     std::shared_ptr<detail::backend> shared_;
+    credentials_source credentials_;
     core::engine engine_;
     std::vector<link> links_;
     std::vector<letter> letters_;
@@ -189,14 +199,16 @@ private:
 
 std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& executor,
                                               const core::settings& given,
+                                              const client_options& options,
                                               std::shared_ptr<spdlog::logger> logger) {
     auto shared = std::make_shared<detail::backend>();
     for (const core::node_address& node : given.nodes)
         shared->addresses.push_back(node.label());
+    shared->logger = std::move(logger);
     shared->statuses.resize(given.nodes.size());
 
     // The open inbox is what keeps the driver alive.
-    const auto running = std::make_shared<driver>(executor, given, std::move(logger), shared);
+    const auto running = std::make_shared<driver>(executor, given, options, shared);
     shared->inbox.open(executor, [running] { running->wake(); });
 
     auto& service =

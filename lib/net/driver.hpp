@@ -17,6 +17,7 @@ namespace redlock::net {
 /// shuts down.
 std::shared_ptr<detail::backend> start_driver(const boost::asio::any_io_executor& executor,
                                               const core::settings& given,
+                                              const client_options& options,
                                               std::shared_ptr<spdlog::logger> logger);
 
 } // namespace redlock::net

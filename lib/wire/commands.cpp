@@ -113,4 +113,18 @@ void write_inspect(std::string& out, lock_requests locks) {
     begin_script(out, scripts::inspect, locks, 0);
 }
 
+void write_swap(std::string& out, lock_requests locks) {
+    begin_script(out, scripts::swap, locks, 3);
+    for (const lock_request& lock : locks)
+        write_arguments(out, lock.replaces, lock.value, lock.ttl.count());
+}
+
+void write_revoke(std::string& out, const lock_request& lock) {
+    write_command(out, "EVAL", scripts::revoke, 1, lock.key, lock.value, lock.replaces);
+}
+
+void write_scan(std::string& out, std::string_view pattern, std::string_view cursor) {
+    write_command(out, "EVAL", scripts::scan, 0, cursor, pattern);
+}
+
 } // namespace redlock::wire

@@ -28,6 +28,7 @@ struct lock_request {
     std::string_view value{};
     std::chrono::milliseconds ttl{};
     std::uint64_t fence = 0;
+    std::string_view replaces{};
 };
 
 using lock_requests = std::span<const lock_request>;
@@ -49,5 +50,8 @@ void write_release(std::string& out, lock_requests locks);
 void write_renew(std::string& out, lock_requests locks);
 void write_fence(std::string& out, std::string_view fences, lock_requests locks);
 void write_inspect(std::string& out, lock_requests locks);
+void write_swap(std::string& out, lock_requests locks);
+void write_revoke(std::string& out, const lock_request& lock);
+void write_scan(std::string& out, std::string_view pattern, std::string_view cursor);
 
 } // namespace redlock::wire

@@ -12,7 +12,6 @@ namespace {
 
 using std::chrono::system_clock;
 
-constexpr std::string_view format_tag = "redlock/1 ";
 constexpr std::size_t longest_id = 27;
 
 void append_id(std::string& out, const unique_id& id) {
@@ -24,6 +23,20 @@ void append_id(std::string& out, const unique_id& id) {
         *end++ = '-';
     }
     out.append(digits.data(), end - 1);
+}
+
+std::string tag_of(key_kind kind) {
+    return kind == key_kind::lease ? fmt::format("{} ", format_tag)
+                                   : fmt::format("{}:{} ", format_tag, to_string(kind));
+}
+
+key_kind kind_of(std::string_view value) {
+    using enum key_kind;
+    for (const key_kind kind : {lease, exported, record, tombstone}) {
+        if (value.starts_with(tag_of(kind)))
+            return kind;
+    }
+    return foreign;
 }
 
 std::int64_t read_number(std::string_view digits) {
@@ -65,7 +78,7 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
     const auto second = std::chrono::floor<std::chrono::seconds>(at);
     if (start_.empty() || second != start_second_) {
         start_second_ = second;
-        start_ = fmt::format("{}{} {} {} {:%Y-%m-%dT%H:%M:%S}.", format_tag, host_, ip_,
+        start_ = fmt::format("{} {} {} {} {:%Y-%m-%dT%H:%M:%S}.", format_tag, host_, ip_,
                              process_id_, fmt::gmtime(system_clock::to_time_t(second)));
     }
     // The leading 1 keeps the zeros, and is dropped.
@@ -78,13 +91,17 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
     return value;
 }
 
+std::string retag(std::string_view lease_value, key_kind kind) {
+    return tag_of(kind).append(lease_value.substr(lease_value.find(' ') + 1));
+}
+
 holder read_value(std::string_view value) {
     holder result{.value = std::string{value}};
-    if (!value.starts_with(format_tag))
+    const key_kind kind = kind_of(value);
+    if (kind == key_kind::foreign)
         return result;
-    value.remove_prefix(format_tag.size());
 
-    std::array<std::string_view, 5> fields;
+    std::array<std::string_view, 6> fields;
     for (std::string_view& field : fields) {
         const std::size_t end = value.find(' ');
         if (end == std::string_view::npos)
@@ -92,7 +109,8 @@ holder read_value(std::string_view value) {
         field = value.substr(0, end);
         value.remove_prefix(end + 1);
     }
-    const auto& [host, ip, process_id, at, id] = fields;
+    const auto& [tag, host, ip, process_id, at, id] = fields;
+    result.kind = kind;
     result.host = host;
     result.ip = ip;
     result.process_id = read_number(process_id);

@@ -6,6 +6,7 @@
 //
 // That is the format, host, IP address, process id, time, unique id and task. The task comes last,
 // so it needs no escaping. Fields have no labels because a release makes Lua hash every byte twice.
+// A key that is not a lease has its kind after the format, as in redlock/1:record.
 
 #include <redlock/report.hpp>
 
@@ -16,6 +17,8 @@
 #include <string_view>
 
 namespace redlock::wire {
+
+inline constexpr std::string_view format_tag = "redlock/1";
 
 using unique_id = std::array<std::uint64_t, 2>;
 
@@ -40,6 +43,9 @@ private:
     std::string start_;
     std::chrono::sys_seconds start_second_;
 };
+
+/// A lease's value, as that of another kind of key.
+std::string retag(std::string_view lease_value, key_kind kind);
 
 /// Accepts any value. One in another format gives a holder with only `value` set.
 holder read_value(std::string_view value);

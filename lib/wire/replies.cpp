@@ -11,6 +11,15 @@ void expect(bool condition) {
         throw protocol_error{"a reply that does not fit its request"};
 }
 
+/// The first word after the label.
+std::string_view field(std::string_view info, std::string_view label) {
+    const std::size_t start = info.find(label);
+    if (start == std::string_view::npos)
+        return {};
+    info.remove_prefix(start + label.size());
+    return info.substr(0, info.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-"));
+}
+
 } // namespace
 
 probe read_probe(const reply& from) {
@@ -56,15 +65,22 @@ std::span<const element> read_array(const reply& from, std::size_t size) {
     return from.elements;
 }
 
-std::string_view read_server_mode(const reply& from) {
+server_info read_server_info(const reply& from) {
     const std::string_view info = read_text(from);
-    for (const std::string_view label : {"\nredis_mode:", "\nserver_mode:"}) {
-        if (const std::size_t start = info.find(label); start != std::string_view::npos) {
-            const std::string_view rest = info.substr(start + label.size());
-            return rest.substr(0, rest.find('\r'));
-        }
+    if (const std::string_view valkey = field(info, "\nvalkey_version:"); !valkey.empty()) {
+        const std::string_view mode = field(info, "\nserver_mode:");
+        return {mode.empty() ? field(info, "\nredis_mode:") : mode,
+                "Valkey " + std::string{valkey}};
     }
-    return {};
+    const std::string redis{field(info, "\nredis_version:")};
+    return {field(info, "\nredis_mode:"), redis.empty() ? "" : "Redis " + redis};
+}
+
+std::vector<std::string> read_scan(const reply& from) {
+    expect(from.type == reply_type::array && !from.elements.empty());
+    std::vector<std::string> texts(from.elements.size());
+    std::ranges::transform(from.elements, texts.begin(), read_text);
+    return texts;
 }
 
 bool is_configuration_error(std::string_view error) noexcept {

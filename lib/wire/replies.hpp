@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace redlock::wire {
 
@@ -34,8 +35,16 @@ std::string_view read_text(const element& from);
 std::int64_t read_integer(const element& from);
 std::span<const element> read_array(const reply& from, std::size_t size);
 
-/// From `INFO server`: "standalone", "cluster" or "sentinel", or nothing if it does not say.
-std::string_view read_server_mode(const reply& from);
+/// From `INFO server`. What it does not say is empty.
+struct server_info {
+    std::string_view mode; ///< "standalone", "cluster" or "sentinel".
+    std::string version;   ///< Such as "Redis 7.0.15".
+};
+
+server_info read_server_info(const reply& from);
+
+/// The result of scripts/scan.lua: the cursor, and then the keys.
+std::vector<std::string> read_scan(const reply& from);
 
 /// Whether an error reply will recur until someone changes the server or the client's address.
 bool is_configuration_error(std::string_view error) noexcept;

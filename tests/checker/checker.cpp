@@ -69,6 +69,23 @@ void check_store(const history& run, findings& found) {
     }
 }
 
+void check_runs(const history& run, findings& found) {
+    std::vector<job_run> runs = run.runs;
+    std::ranges::sort(runs, {}, &job_run::tick);
+    for (std::size_t place = 1; place < runs.size(); ++place) {
+        const job_run& last = runs[place - 1];
+        const job_run& next = runs[place];
+        if (next.tick == last.tick) {
+            found.violations.push_back(
+                {rule::once_per_tick, next.at, next.at,
+                 fmt::format("{} and {} both ran tick {}", last.worker, next.worker, next.tick)});
+        } else if (run.every_tick_is_due && next.tick != last.tick + 1) {
+            found.violations.push_back({rule::once_per_tick, last.at, next.at,
+                                        fmt::format("nobody ran tick {}", last.tick + 1)});
+        }
+    }
+}
+
 void check_progress(const history& run, findings& found) {
     for (const demand& wanted : run.demands) {
         const auto meets = [&](const tenure& each) {
@@ -94,6 +111,7 @@ findings check(const history& run) {
     findings found;
     check_tenures(run.tenures, found);
     check_store(run, found);
+    check_runs(run, found);
     check_progress(run, found);
     for (const std::string& key : run.keys_left)
         found.violations.push_back({rule::no_keys, run.length, run.length, "left behind: " + key});

@@ -13,6 +13,7 @@ enum class rule : std::uint8_t {
     one_holder,
     rising_fences,
     fenced_store,
+    once_per_tick,
     progress,
     no_keys,
     conduct

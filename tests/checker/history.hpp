@@ -36,6 +36,15 @@ struct write {
     bool operator==(const write&) const = default;
 };
 
+/// A run of a job that ticks every second.
+struct job_run {
+    std::string worker;
+    time at;
+    std::int64_t tick;
+
+    bool operator==(const job_run&) const = default;
+};
+
 struct fault {
     std::string what;
     time from;
@@ -59,6 +68,10 @@ struct history {
     std::vector<write> writes{};
     std::vector<fault> faults{};
     std::vector<demand> demands{};
+    std::vector<job_run> runs{};
+
+    /// For a run in which a quorum and some worker were alive at every tick.
+    bool every_tick_is_due = false;
 
     /// Found on the nodes after every worker had released and closed.
     std::vector<std::string> keys_left{};

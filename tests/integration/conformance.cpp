@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
         if (const auto second = random_lock(); second.key != locks[0].key)
             locks.push_back(second);
         std::string bytes;
-        switch (dice.below(8)) {
+        switch (dice.below(10)) {
         case 0:
             wire::write_set(bytes, locks[0]);
             break;
@@ -91,6 +91,14 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
         case 5:
             compare(dice.one_of<words>(
                 {{"HSET", "a", "epoch", "1"}, {"SET", "b", "x"}, {"DEL", "a", "b"}, {"FLUSHALL"}}));
+            break;
+        case 6:
+            locks[0].replaces = dice.one_of({"x"sv, "y"sv});
+            wire::write_swap(bytes, locks);
+            break;
+        case 7:
+            locks[0].replaces = dice.one_of({"x"sv, ""sv});
+            wire::write_revoke(bytes, locks[0]);
             break;
         default:
             wire::write_inspect(bytes, locks);

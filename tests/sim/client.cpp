@@ -14,6 +14,10 @@ std::vector<core::node_address> addresses(std::size_t nodes) {
     return all;
 }
 
+detail::lease_id id_of(const call& lease) {
+    return lease->grant ? lease->grant->id() : detail::lease_id{};
+}
+
 } // namespace
 
 client::client(const time& now, const client_options& options, std::size_t nodes,
@@ -49,22 +53,32 @@ call client::try_acquire(std::string_view name, const acquire_options& options) 
 }
 
 call client::extend(const call& lease, std::optional<interval> ttl) {
-    return submit(detail::extend_command{lease->call, ttl});
+    return submit(detail::extend_command{id_of(lease), ttl});
 }
 
 call client::wait_lost(const call& lease) {
-    return submit(detail::wait_lost_command{lease->call});
+    return submit(detail::wait_lost_command{id_of(lease)});
 }
 
 call client::release(const call& lease) {
     if (lease->grant)
         lease->grant->surrender();
-    return submit(detail::release_command{lease->call});
+    return submit(detail::release_command{id_of(lease)});
+}
+
+call client::bequeath(const call& lease, key_kind heir, std::optional<interval> lifetime) {
+    lease->grant->surrender();
+    return submit(detail::bequeath_command{id_of(lease), heir, lifetime});
+}
+
+call client::adopt(std::string_view exported, const acquire_options& options) {
+    return submit(detail::adopt_command{{exported, options, false}});
 }
 
 void client::cancel(const call& pending, const call& lease) {
-    inbox_.emplace_back(detail::no_call, detail::cancel_command{
-                                             pending->call, lease ? lease->call : detail::no_call});
+    inbox_.emplace_back(
+        detail::no_call,
+        detail::cancel_command{pending->call, lease ? id_of(lease).holding : detail::no_call});
 }
 
 time client::remaining(const call& lease) const {

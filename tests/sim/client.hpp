@@ -53,6 +53,8 @@ public:
     call extend(const call& lease, std::optional<interval> ttl = {});
     call wait_lost(const call& lease);
     call release(const call& lease);
+    call bequeath(const call& lease, key_kind heir, std::optional<interval> lifetime = {});
+    call adopt(std::string_view exported, const acquire_options& options = {});
     void cancel(const call& pending, const call& lease = nullptr);
 
     /// What `lease::remaining` would say.

@@ -93,7 +93,7 @@ void connection::deliver() {
 
     client_->step([&](core::engine& engine) {
         if (next.what == event::kind::connected)
-            engine.connected(node_, client_->ip());
+            engine.connected(node_, client_->ip(), std::nullopt);
         else if (next.what == event::kind::bytes)
             engine.received(node_, next.bytes);
         else

@@ -4,6 +4,7 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <span>
 #include <stdexcept>
 #include <string_view>
@@ -95,17 +96,21 @@ resp::reply fake_server::run(const words& command) {
     return (this->*member)(command);
 }
 
-/// Either `SET key value` or `SET key value NX PX ttl`.
 resp::reply fake_server::set(const words& command) {
+    const auto options = std::span{command}.subspan(3);
+    const auto has = [&](const char* option) { return std::ranges::count(options, option) != 0; };
+    const entry* old = find(command.at(1));
     entry fresh{.text = command.at(2)};
-    if (command.size() > 3) {
-        const milliseconds ttl{std::stoll(command.at(5))};
+    if (has("PX")) {
+        const milliseconds ttl{std::stoll(command.back())};
         if (ttl <= milliseconds{})
             return resp::error("ERR invalid expire time in 'set' command");
-        if (find(command[1]) != nullptr)
-            return resp::nil();
         fresh.expires_at = now_ + ttl;
     }
+    if (has("NX") && old != nullptr)
+        return resp::nil();
+    if (has("KEEPTTL") && old != nullptr)
+        fresh.expires_at = old->expires_at;
     keys_[command[1]] = std::move(fresh);
     return resp::ok();
 }

@@ -7,6 +7,7 @@
 #include <redlock/options.hpp>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct scene {
     client_options options;
     std::vector<std::string> names;
     checker::history record{};
+
+    /// The latest export of each name. Any worker may try to adopt it, however stale it is.
+    std::map<std::string, std::string> exports;
 
     /// Set for the liveness phase: workers wait for their locks and hold them briefly.
     bool calm = false;

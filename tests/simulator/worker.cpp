@@ -79,8 +79,15 @@ void worker::acquire() {
     }
     support::dice& dice = scene_->dice;
     const acquire_options options = random_options();
-    const call pending = !scene_->calm && dice.one_in(3) ? process_->try_acquire(wanted_, options)
-                                                         : process_->acquire(wanted_, options);
+    call pending;
+    if (!scene_->calm && dice.one_in(40))
+        process_->submit(detail::break_command{wanted_, false});
+    if (!scene_->calm && scene_->exports.contains(wanted_) && dice.one_in(3))
+        pending = process_->adopt(scene_->exports[wanted_], options);
+    else if (!scene_->calm && dice.one_in(3))
+        pending = process_->try_acquire(wanted_, options);
+    else
+        pending = process_->acquire(wanted_, options);
     if (!scene_->calm && dice.one_in(8))
         later(dice.between(0s, 10ms), [this, pending] { process_->cancel(pending); });
     upon(pending, [this, weak = std::weak_ptr{pending}] {
@@ -151,14 +158,26 @@ void worker::on_loss_signal(std::size_t tenure) {
 void worker::release() {
     time& until = scene_->record.tenures[tenure_].until;
     until = std::min(until, scene_->all.now());
+    if (!scene_->calm && scene_->dice.one_in(8))
+        return hand_over();
     const call releasing = process_->release(std::exchange(held_, nullptr));
-    const auto rest = [this] {
-        later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
-    };
     if (scene_->dice.one_in(2))
-        upon(releasing, rest);
+        upon(releasing, [this] { rest(); });
     else
         rest();
+}
+
+void worker::hand_over() {
+    const call exporting = process_->bequeath(std::exchange(held_, nullptr), key_kind::exported);
+    upon(exporting, [this, weak = std::weak_ptr{exporting}] {
+        if (const call ended = weak.lock(); !ended->code)
+            scene_->exports[wanted_] = ended->texts.at(0);
+        rest();
+    });
+}
+
+void worker::rest() {
+    later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
 }
 
 } // namespace redlock::sim

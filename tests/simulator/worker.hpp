@@ -41,6 +41,8 @@ private:
     void observe();
     void on_loss_signal(std::size_t tenure);
     void release();
+    void hand_over();
+    void rest();
 
     scene* scene_;
     std::string label_;

@@ -44,6 +44,15 @@ BOOST_AUTO_TEST_CASE(a_fence_that_falls_locks_the_new_holder_out) {
     BOOST_TEST(mentions(check(run).violations.at(1).text, "refused the new holder B"));
 }
 
+BOOST_AUTO_TEST_CASE(a_tick_must_not_run_twice_and_must_run_if_it_was_due) {
+    run.runs = {{"A", 0s, 7}, {"B", 3s, 9}};
+    BOOST_TEST(check(run).violations.empty());
+    run.every_tick_is_due = true;
+    BOOST_TEST(mentions(check(run).violations.at(0).text, "nobody ran tick 8"));
+    run.runs[1].tick = 7;
+    BOOST_TEST(mentions(check(run).violations.at(0).text, "both ran tick 7"));
+}
+
 BOOST_AUTO_TEST_CASE(a_late_grant_a_key_left_and_a_complaint_are_violations) {
     run.demands[0].until -= 1ns;
     run.keys_left.emplace_back("lock on n1");

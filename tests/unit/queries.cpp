@@ -21,6 +21,60 @@ BOOST_AUTO_TEST_CASE(inspecting_tells_free_from_held_from_unknown) {
     BOOST_TEST(inspect()->code == errc::no_quorum);
 }
 
+BOOST_AUTO_TEST_CASE(a_broken_lock_is_lost_at_its_renewal_and_free_no_sooner_than_it_would_expire) {
+    client& a = connected_client();
+    client& b = add_client({.task = "operator"});
+    const call held = await(a.acquire("lock", {.task = "stuck"}));
+    const call told = a.wait_lost(held);
+    BOOST_TEST(await(b.submit(detail::break_command{"lock", false}))->report->holder.value().task ==
+               "stuck");
+    BOOST_TEST(await(told)->took() < 3400ms);
+    await(a.release(held));
+
+    const holder breaker = await(a.try_acquire("lock"))->report->holder.value();
+    BOOST_TEST(breaker.kind == key_kind::tombstone);
+    BOOST_TEST(breaker.ip == b.ip());
+    const time free_at = await(a.acquire("lock"))->completed_at.value() - held->started_at;
+    BOOST_TEST(free_at >= 10s);
+    BOOST_TEST(free_at < 10200ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_foreign_lock_is_broken_only_by_force_and_other_data_never) {
+    client& a = connected_client();
+    for (server& node : nodes) {
+        node.redis().execute({"SET", "lock", "theirs", "PX", "9000"});
+        node.redis().execute({"SET", "data", "precious"});
+    }
+    BOOST_TEST(await(a.submit(detail::break_command{"lock", false}))->code == errc::busy);
+    BOOST_TEST((nodes[0].value_of("lock") == "theirs"));
+    BOOST_TEST(!await(a.submit(detail::break_command{"lock", true}))->code);
+    BOOST_TEST(nodes[0].value_of("lock").value().starts_with("redlock/1:tombstone "));
+    BOOST_TEST(await(a.submit(detail::break_command{"data", true}))->code == errc::name_conflict);
+    BOOST_TEST((nodes[0].value_of("data") == "precious"));
+}
+
+BOOST_AUTO_TEST_CASE(an_observer_hears_of_each_holder_on_a_quorum_and_of_no_other) {
+    client& a = connected_client();
+    client& b = connected_client();
+    const auto observe = [&](std::optional<std::string> known) {
+        return b.submit(detail::observe_command{"lock", std::move(known)});
+    };
+    BOOST_TEST(!await(observe({}))->report->holder);
+
+    const call first = observe("");
+    nodes[0].redis().execute({"SET", "lock", "stray", "PX", "600000"});
+    run_for(1s);
+    BOOST_TEST(!first->completed_at);
+    const call term = await(a.acquire("lock", {.task = "leader"}));
+    BOOST_TEST(await(first)->report->holder.value().task == "leader");
+
+    const call second = observe(first->report->holder->value);
+    run_for(20s);
+    BOOST_TEST(!second->completed_at);
+    a.release(term);
+    BOOST_TEST(!await(second)->report->holder);
+}
+
 BOOST_AUTO_TEST_CASE(readiness_comes_with_a_voting_quorum) {
     client& a = connected_client();
     const auto ready = [&](std::optional<interval> timeout) {

@@ -29,7 +29,7 @@ struct caller {
 asio::any_io_executor executor_of(const caller& from);
 bool is_closed(const caller& from);
 call_id next_call_id(const caller& from) noexcept;
-call_id lease_id(const caller& from) noexcept;
+lease_id lease_of(const caller& from) noexcept;
 void submit(const caller& from, call_id call, command request, std::unique_ptr<completion> waiter);
 std::exception_ptr to_exception(const outcome& result);
 
@@ -68,7 +68,7 @@ struct initiate_call {
         if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
             // By id, so a signal that comes after completion finds nothing to cancel.
             slot.assign([from, call](asio::cancellation_type) {
-                submit(from, no_call, cancel_command{call, lease_id(from)}, nullptr);
+                submit(from, no_call, cancel_command{call, lease_of(from).holding}, nullptr);
             });
         }
         submit(from, call, std::move(request),

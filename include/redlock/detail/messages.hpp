@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace redlock::core {
 class grant;
@@ -17,11 +18,18 @@ class grant;
 
 namespace redlock::detail {
 
-/// Names one call. A lease goes by the id of the call that acquired it.
+/// Names one call.
 using call_id = std::uint64_t;
 
 /// The id of a command whose outcome nobody awaits.
 inline constexpr call_id no_call = 0;
+
+/// A lease goes by the call that won its lock, and the call that entered it. They differ after a
+/// re-entry.
+struct lease_id {
+    call_id holding = no_call;
+    call_id entry = no_call;
+};
 
 struct acquire_command {
     acquire_command(std::string_view lock_name, const acquire_options& given, bool waits)
@@ -35,8 +43,25 @@ struct acquire_command {
     bool wait;
 };
 
+/// The name is the text of an export.
+struct adopt_command : acquire_command {};
+
 struct inspect_command {
     std::string name;
+};
+
+struct observe_command {
+    std::string name;
+    std::optional<std::string> known_value; ///< Empty for nobody.
+};
+
+struct break_command {
+    std::string name;
+    bool force;
+};
+
+struct list_command {
+    std::string pattern;
 };
 
 struct wait_ready_command {
@@ -44,27 +69,36 @@ struct wait_ready_command {
 };
 
 struct extend_command {
-    call_id lease;
+    lease_id lease;
     std::optional<interval> ttl;
 };
 
 struct wait_lost_command {
-    call_id lease;
+    lease_id lease;
 };
 
 struct release_command {
-    call_id lease;
+    lease_id lease;
+};
+
+/// Ends a lease, and leaves keys of another kind in its place.
+struct bequeath_command {
+    lease_id lease;
+    key_kind heir;
+    std::optional<interval> lifetime;
 };
 
 struct close_command {};
 
 struct cancel_command {
     call_id call;
-    call_id lease; ///< The lease that the call was made on, or `no_call`.
+    call_id holding; ///< Of the lease that the call was made on, or `no_call`.
 };
 
-using command = std::variant<acquire_command, inspect_command, wait_ready_command, extend_command,
-                             wait_lost_command, release_command, close_command, cancel_command>;
+using command =
+    std::variant<acquire_command, adopt_command, inspect_command, observe_command, break_command,
+                 list_command, wait_ready_command, extend_command, wait_lost_command,
+                 release_command, bequeath_command, close_command, cancel_command>;
 
 struct outcome {
     call_id call = no_call;
@@ -72,6 +106,7 @@ struct outcome {
     std::shared_ptr<const redlock::report> report{};
     std::shared_ptr<core::grant> grant{};
     release_status release = release_status::unconfirmed;
+    std::vector<std::string> texts{}; ///< Names, or an export.
 };
 
 } // namespace redlock::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <redlock/blocking_client.hpp>
+#include <redlock/client.hpp>
+#include <redlock/lease.hpp>
+#include <redlock/options.hpp>
+#include <redlock/schedule.hpp>
+
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/awaitable.hpp>
+
+#include <chrono>
+#include <concepts>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+namespace redlock {
+
+/// A job's records are named `NAME:__ran__:TICK`.
+inline constexpr std::string_view record_suffix = ":__ran__";
+
+struct job_options {
+    /// Unset or empty: the client's.
+    std::optional<interval> ttl{};
+    std::string task{};
+
+    /// A run is told to stop, and loses the lock, after this long.
+    std::optional<interval> max_hold{};
+
+    /// How late a tick may still start, as after an outage. Once the next is due, it never does.
+    /// Above `max_ttl`, nodes that lose a record can vote again in time for a second run.
+    interval max_delay = std::chrono::seconds{5};
+
+    /// How far the instances' wall clocks may differ. A tick stays on record for this long, or
+    /// until the next tick if that is later, plus `max_delay`.
+    interval max_clock_skew = std::chrono::hours{1};
+};
+
+/// What a job's function is given.
+struct job_run {
+    std::chrono::sys_seconds tick;
+
+    /// On the job's name, with a fence.
+    const redlock::lease& lease;
+
+    /// Is stopped when the lease is lost or the job is stopped. A coroutine is also cancelled.
+    std::stop_token stop;
+};
+
+namespace detail {
+
+/// Exactly one is set.
+struct job_body {
+    std::function<void(const job_run&)> function{};
+    std::function<asio::awaitable<void>(const job_run&)> coroutine{};
+
+    template <std::invocable<const job_run&> Body>
+    static job_body from(Body body) {
+        if constexpr (std::is_same_v<std::invoke_result_t<Body&, const job_run&>,
+                                     asio::awaitable<void>>) {
+            return {.coroutine = std::move(body)};
+        } else {
+            static_assert(std::is_void_v<std::invoke_result_t<Body&, const job_run&>>,
+                          "a job returns void or awaitable<void>");
+            return {.function = std::move(body)};
+        }
+    }
+};
+
+class job_runner;
+void start(const std::shared_ptr<job_runner>& job, std::function<void(std::exception_ptr)> done);
+void stop(const std::shared_ptr<job_runner>& job);
+
+} // namespace detail
+
+/// Runs each tick of a schedule on one of the instances that have a job of this name. Runs never
+/// overlap: a tick that comes during a run is skipped. The other instances log who ran it.
+///
+/// A function runs on a thread of its own, and may block. A coroutine runs on a strand of the
+/// client's executor. What either throws is logged. The client must outlive `run` or `async_run`.
+class scheduled_job {
+public:
+    template <class Body>
+    scheduled_job(client& locks, std::string_view name, schedule when, Body body,
+                  job_options options = {})
+        : scheduled_job{detail::job_body::from(std::move(body)), locks, name, std::move(when),
+                        std::move(options)} {}
+
+    template <class Body>
+    scheduled_job(blocking_client& locks, std::string_view name, schedule when, Body body,
+                  job_options options = {})
+        : scheduled_job{locks.async(), name, std::move(when), std::move(body), std::move(options)} {
+    }
+
+    scheduled_job(const scheduled_job&) = delete;
+    scheduled_job& operator=(const scheduled_job&) = delete;
+
+    /// Calls `stop`, and does not wait.
+    ~scheduled_job();
+
+    /// Follows the schedule until `stop`. A job runs once in its life.
+    ///
+    /// Completion: `void(std::exception_ptr)`, after the last run has ended and released.
+    /// Errors: a `redlock::error`, at once for a bad name or option, or at the first tick after
+    /// the client was closed.
+    /// Cancellation: calls `stop`.
+    template <class Token>
+    auto async_run(Token&& token) {
+        const auto initiate = []<class Handler>(Handler handler,
+                                                const std::shared_ptr<detail::job_runner>& job,
+                                                const client::executor_type& executor) {
+            if (auto slot = boost::asio::get_associated_cancellation_slot(handler);
+                slot.is_connected())
+                slot.assign([job](boost::asio::cancellation_type) { detail::stop(job); });
+            const auto pending =
+                std::make_shared<detail::pending_handler<Handler>>(std::move(handler), executor);
+            detail::start(job, [pending, executor](std::exception_ptr failure) {
+                std::move(*pending).post(&executor, std::tuple{std::move(failure)});
+            });
+        };
+        std::decay_t<Token> copy = std::forward<Token>(token);
+        return boost::asio::async_initiate<std::decay_t<Token>, void(std::exception_ptr)>(
+            initiate, copy, runner_, executor_);
+    }
+
+    /// `async_run`, waited for. Another thread must be running the client's executor.
+    void run();
+
+    /// Starts no more runs, and tells the current one to stop. Safe from any thread.
+    void stop();
+
+private:
+    scheduled_job(detail::job_body body, client& locks, std::string_view name, schedule when,
+                  job_options options);
+
+    client::executor_type executor_;
+    std::shared_ptr<detail::job_runner> runner_;
+};
+
+} // namespace redlock

@@ -1,0 +1,128 @@
+#include <redlock/mutex.hpp>
+
+#include <redlock/error.hpp>
+
+#include <spdlog/fmt/fmt.h>
+
+#include <map>
+#include <system_error>
+#include <utility>
+
+namespace redlock::detail {
+namespace {
+
+struct held_lock {
+    lease won;
+    std::size_t entries = 1;
+    std::stop_source loss{std::nostopstate};
+};
+
+/// The name is a view into the lease.
+using lock_key = std::pair<const blocking_client*, std::string_view>;
+
+/// A thread that ends releases what it still holds.
+std::map<lock_key, held_lock>& held_by_this_thread() noexcept {
+    thread_local std::map<lock_key, held_lock> held;
+    return held;
+}
+
+held_lock* find_held(const lock_key& key) noexcept {
+    const auto found = held_by_this_thread().find(key);
+    return found != held_by_this_thread().end() ? &found->second : nullptr;
+}
+
+} // namespace
+
+basic_mutex::basic_mutex(blocking_client& locks, std::string_view name,
+                         const acquire_options& options, reentry rule)
+    : locks_{&locks}, name_{name}, task_{options.task}, options_{options}, rule_{rule} {
+    options_.task = task_;
+    options_.fence = true;
+    options_.owner.reset();
+}
+
+bool basic_mutex::reenter() const {
+    held_lock* held = find_held({locks_, name_});
+    if (held == nullptr)
+        return false;
+    if (rule_ == reentry::refused) {
+        throw std::system_error{
+            make_error_code(std::errc::resource_deadlock_would_occur),
+            fmt::format("this thread already holds {:?}; use a recursive_mutex", name_)};
+    }
+    if (!held->won.valid())
+        throw error{held->won.report()};
+    ++held->entries;
+    return true;
+}
+
+bool basic_mutex::keep(lease won) const {
+    if (won.fence() == 0) // Not valid(): a lease that a pause has ended was not busy.
+        return false;
+    const lock_key key{locks_, won.name()};
+    held_by_this_thread().emplace(key, held_lock{std::move(won)});
+    return true;
+}
+
+void basic_mutex::lock() {
+    if (!reenter())
+        static_cast<void>(keep(locks_->acquire(name_, options_)));
+}
+
+bool basic_mutex::try_lock() {
+    return reenter() || keep(locks_->try_acquire(name_, options_));
+}
+
+bool basic_mutex::try_lock_for(interval patience) {
+    acquire_options timed = options_;
+    timed.timeout = patience;
+    try {
+        return reenter() || keep(locks_->acquire(name_, timed));
+    } catch (const error& failure) {
+        if (failure.code() == errc::busy)
+            return false;
+        if (failure.code() != errc::timed_out)
+            throw;
+    }
+    return try_lock(); // The time was too short to find out.
+}
+
+void basic_mutex::unlock() noexcept {
+    held_lock* held = find_held({locks_, name_});
+    if (held == nullptr || --held->entries != 0)
+        return;
+    auto last = held_by_this_thread().extract({locks_, name_});
+    try {
+        locks_->release(last.mapped().won);
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the destructor releases too.
+    }
+}
+
+bool basic_mutex::valid() const noexcept {
+    const held_lock* held = find_held({locks_, name_});
+    return held != nullptr && held->won.valid();
+}
+
+std::uint64_t basic_mutex::fence() const noexcept {
+    const held_lock* held = find_held({locks_, name_});
+    return held != nullptr ? held->won.fence() : 0;
+}
+
+std::stop_token basic_mutex::stop_token() const {
+    held_lock* held = find_held({locks_, name_});
+    if (held == nullptr || !held->won.valid()) {
+        const std::stop_source stopped;
+        stopped.request_stop();
+        return stopped.get_token();
+    }
+    if (!held->loss.stop_possible()) {
+        held->loss = {};
+        held->won.async_wait_lost([loss = held->loss](error_code released) {
+            if (!released)
+                loss.request_stop();
+        });
+    }
+    return held->loss.get_token();
+}
+
+} // namespace redlock::detail
