@@ -4,6 +4,7 @@ project(redlock VERSION 0.1.0 LANGUAGES CXX
 
 option(REDLOCK_DEVELOPER "Build the tests, examples and benchmark, with warnings as errors"
        ${PROJECT_IS_TOP_LEVEL})
+option(REDLOCK_CLI "Build the redlock command" ${PROJECT_IS_TOP_LEVEL})
 set(REDLOCK_SANITIZE "" CACHE STRING "What to pass to -fsanitize= in a developer build")
 set(REDLOCK_BIN "${PROJECT_BINARY_DIR}/bin" CACHE PATH "Where the programs go")
 
@@ -12,6 +13,7 @@ find_package(spdlog 1.10 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
+find_library(CCTZ_LIBRARY cctz REQUIRED) # Debian ships no package file for it.
 
 if(REDLOCK_DEVELOPER)
   set(CMAKE_CXX_STANDARD 20)
@@ -33,6 +35,9 @@ if(REDLOCK_DEVELOPER)
 endif()
 
 add_subdirectory(lib)
+if(REDLOCK_CLI OR REDLOCK_DEVELOPER)
+  add_subdirectory(lib/cli)
+endif()
 
 if(REDLOCK_DEVELOPER)
   enable_testing()

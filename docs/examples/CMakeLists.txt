@@ -1,13 +1,14 @@
-foreach(example first_lock guarded_work worker)
+foreach(example first_lock guarded_work account_mutex leader scheduled_report)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE redlock::redlock)
+  target_compile_options(${example} PRIVATE -O0)
 endforeach()
 
 add_executable(demo demo.cpp)
 target_link_libraries(demo PRIVATE redlock_support)
-add_dependencies(demo worker)
+add_dependencies(demo scheduled_report)
 
-add_test(NAME examples.demo COMMAND demo $<TARGET_FILE:worker>)
+add_test(NAME examples.demo COMMAND demo $<TARGET_FILE:scheduled_report>)
 add_test(NAME examples.documents
          COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}"
                  -P "${PROJECT_SOURCE_DIR}/tests/examples/check_listings.cmake")
@@ -15,5 +16,5 @@ add_test(NAME examples.documents
 add_executable(run_examples "${PROJECT_SOURCE_DIR}/tests/examples/run_examples.cpp")
 target_link_libraries(run_examples PRIVATE redlock_support test_main)
 add_test(NAME examples.run
-         COMMAND run_examples -- $<TARGET_FILE:first_lock> $<TARGET_FILE:guarded_work>)
+         COMMAND run_examples -- "${CMAKE_CURRENT_BINARY_DIR}")
 set_tests_properties(examples.demo examples.run PROPERTIES TIMEOUT 120)

@@ -1,5 +1,5 @@
-// Runs three workers against five throwaway servers, breaks things, and checks what they print.
-// Usage: demo PATH-OF-WORKER
+// Runs three instances of a scheduled job against five throwaway servers, breaks things, and
+// checks what they print. Usage: demo PATH-OF-SCHEDULED-REPORT
 //
 // The kernel ends every child when this process ends, however it ends.
 
@@ -14,6 +14,8 @@
 #include <iostream>
 #include <map>
 #include <mutex>
+#include <regex>
+#include <set>
 #include <stdexcept>
 #include <thread>
 
@@ -22,18 +24,18 @@ namespace {
 using namespace std::chrono_literals;
 using redlock::support::process;
 
-/// Shows the workers' lines, and lets the story wait for them.
+/// Shows the instances' lines, and lets the story wait for them.
 class stage {
 public:
-    void show(const std::string& worker, const std::string& line) {
+    void show(const std::string& instance, const std::string& logged) {
+        static const std::regex noise{
+            R"(^\[.*?\] \[\w+\] (redlock: )?(job "lock:report", )?|\d{4}-\d\d-\d\dT|: it may.*|\. Nodes: .*)"};
+        const std::string line = std::regex_replace(logged, noise, "");
         const std::scoped_lock guard{mutex_};
-        // All three see the same nodes, so one worker's account of them is enough.
-        const std::size_t log_start = line.find("redlock: node ");
-        if (log_start == std::string::npos)
-            print("    " + line);
-        else if (worker == "A")
-            print("    " + line.substr(0, line.find(": it may")));
-        heard_.emplace_back(worker, line);
+        // All three see the same nodes, so one account of them is enough.
+        if (!line.starts_with("node ") || instance == "A")
+            print("    " + instance + ": " + line);
+        heard_.emplace_back(instance, line);
         changed_.notify_all();
     }
 
@@ -48,21 +50,21 @@ public:
         for (std::size_t next = heard_.size();; ++next) {
             if (!changed_.wait_for(guard, 20s, [&] { return next < heard_.size(); }) ||
                 std::chrono::steady_clock::now() > start_ + 90s)
-                throw std::runtime_error{"no worker said: " + text};
+                throw std::runtime_error{"no instance said: " + text};
             if (heard_[next].second.find(text) != std::string::npos && --times == 0)
                 return heard_[next].first;
         }
     }
 
-    /// Who has worked, in order, with each run of lines by one worker counted once.
-    std::string turns() {
+    /// Throws if a tick ran twice.
+    std::size_t count_ticks() {
         const std::scoped_lock guard{mutex_};
-        std::string order;
-        for (const auto& [worker, line] : heard_) {
-            if (line.find("working") != std::string::npos && !order.ends_with(worker))
-                order += worker;
+        std::set<std::string> ticks;
+        for (const auto& [instance, line] : heard_) {
+            if (line.ends_with("running here") && !ticks.insert(line).second)
+                throw std::runtime_error{"a second instance said: " + line};
         }
-        return order;
+        return ticks.size();
     }
 
 private:
@@ -77,63 +79,59 @@ private:
     std::vector<std::pair<std::string, std::string>> heard_;
 };
 
-class worker {
+class instance {
 public:
-    worker(const redlock::support::words& command, stage& audience)
-        : process_{command, process::output::captured},
-          reader_{[this, name = command[1], &audience] {
+    instance(const std::string& name, const redlock::support::words& command, stage& audience)
+        : process_{command, process::output::captured}, reader_{[this, name, &audience] {
               while (const auto line = process_.read_line())
                   audience.show(name, *line);
           }} {}
 
-    worker(const worker&) = delete;
-    worker& operator=(const worker&) = delete;
-    ~worker() { process_.signal(SIGKILL); }
+    instance(const instance&) = delete;
+    instance& operator=(const instance&) = delete;
+    ~instance() { process_.signal(SIGKILL); }
 
 private:
     process process_;
     std::jthread reader_;
 };
 
-void tell_story(const std::string& worker_program) {
+void tell_story(const std::string& program) {
     stage story;
     story.narrate("Starting five Redis servers, and instances A, B and C of a service.");
+    story.narrate("Each schedules the same report for every other second.");
     story.narrate("A new server may have forgotten a lock, so it votes only after max_ttl (3 s).");
     redlock::support::redis_cluster nodes{5};
-    std::map<std::string, worker> workers;
-    for (const char* name : {"A", "B", "C"}) {
+    std::map<std::string, instance> instances;
+    for (const std::string name : {"A", "B", "C"}) {
         redlock::support::words command = nodes.addresses();
-        command.insert(command.begin(), {worker_program, name});
-        workers.try_emplace(name, command, story);
+        command.insert(command.begin(), {program, "report on " + name});
+        instances.try_emplace(name, name, command, story);
     }
-    const std::string first = story.await("working");
-    story.await("standing by", 3);
+    story.await("run by", 2);
+    story.await("page 3");
 
     story.narrate("Killing node " + nodes[0].address() + ". Four of five are still a quorum.");
     nodes[0].kill();
-    story.await("working", 2);
+    story.await("page 3");
     story.narrate("Restarting it, empty.");
     nodes[0].start();
-    story.await("A: redlock: node " + nodes[0].address() + " is voting");
-    story.await("working");
+    story.await("node " + nodes[0].address() + " is voting");
 
-    story.narrate("Killing " + first + ", the holder, with SIGKILL. Its lease has to run out.");
-    workers.erase(first);
-    const std::string second = story.await("working", 2);
-    story.await("report on " + second);
-    workers.clear();
-
-    if (second == first || story.turns() != first + second)
-        throw std::runtime_error{"the workers took turns in the order " + story.turns()};
-    story.narrate("Only " + first + " worked until it died, and then only " + second +
-                  ". Stopping everything.");
+    const std::string victim = story.await("page 1");
+    instances.erase(victim);
+    story.narrate("Killed " + victim + " in the middle of its run. Its lease has to run out.");
+    story.await("page 3", 2);
+    instances.clear();
+    story.narrate(fmt::format("{} ticks ran, and none of them twice. Stopping everything.",
+                              story.count_ticks()));
 }
 
 } // namespace
 
 int main(int argc, char** argv) try {
     if (argc != 2)
-        throw std::invalid_argument{"usage: demo PATH-OF-WORKER"};
+        throw std::invalid_argument{"usage: demo PATH-OF-SCHEDULED-REPORT"};
     tell_story(argv[1]);
 } catch (const std::exception& failure) {
     std::cerr << "demo: " << failure.what() << '\n';

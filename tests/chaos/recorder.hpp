@@ -28,14 +28,16 @@ public:
     void hear(const std::string& worker, const std::string& line) {
         std::string event;
         checker::time::rep reading = 0;
-        std::uint64_t fence = 0;
-        std::istringstream{line} >> event >> reading >> fence;
+        std::uint64_t number = 0;
+        std::istringstream{line} >> event >> reading >> number;
         const checker::time at = checker::time{reading} - origin_;
 
         const std::scoped_lock guard{mutex_};
+        if (event == "tick")
+            return history_.runs.push_back({worker, at, static_cast<std::int64_t>(number)});
         if (event == "lease") {
             latest_tenure_[worker] = history_.tenures.size();
-            history_.tenures.push_back({worker, "lock", at, at, fence});
+            history_.tenures.push_back({worker, "lock", at, at, number});
             return;
         }
         const std::size_t place = latest_tenure_.at(worker);

@@ -49,9 +49,51 @@ void mixture(stage& on) {
         kinds.at(kind)(on, 1 + on.dice.below(node_count));
 }
 
+/// Without the faults that wait for a worker's write, which a job makes too seldom.
+std::function<void(stage&)> mixture_for(const std::string& workload) {
+    return [workload](stage& on) {
+        constexpr std::array kinds{kill_nodes,       restart_empty,    restart_from_snapshot,
+                                   flush_nodes,      pause_nodes,      partition,
+                                   delay_past_lease, reset_connections};
+        on.settings.workload = workload;
+        on.start_usual_actors();
+        for (const std::size_t kind : on.dice.sample(on.settings.quick ? 1 : 5, kinds.size()))
+            kinds.at(kind)(on, 1 + on.dice.below(node_count));
+        kill_holder(on, 1);
+    };
+}
+
+/// A job of 1 ms on clocks that are seconds apart. A node dies, and then the fastest instance.
+void skewed_clocks(stage& on) {
+    on.settings.workload = "instant-job";
+    on.log.with_history([](checker::history& run) { run.every_tick_is_due = true; });
+    for (const std::chrono::seconds ahead : {0s, 1s, 3s}) {
+        actor& next = on.add_actor();
+        next.clock_ahead = ahead;
+        on.start(next);
+    }
+    const auto await_runs = [&](int count) {
+        while (count-- != 0)
+            on.demand_grant("at a tick");
+    };
+    await_runs(6);
+    on.fault("n1 is killed", [&] {
+        on.servers[0]->kill();
+        await_runs(2);
+        // Between ticks: a tick whose instance dies as it starts is not run again.
+        std::this_thread::sleep_for(100ms);
+        on.fault("kill -9 C", [&] { stage::kill(on.actors.back()); });
+        await_runs(2);
+        on.servers[0]->start();
+    });
+    on.actors.pop_back();
+}
+
 /// A holds on n1 to n3. Then n3 restarts empty, and B reaches n3 to n5.
 void classic_crash(stage& on, bool restart_guard) {
     on.settings.max_ttl = 5s; // A's lease has to outlast the restart of a container.
+    on.settings.restart_guard = restart_guard;
+    on.settings.workload = "for-ever";
     actor& a = on.add_actor();
     actor& b = on.add_actor();
     const auto set_flow = [&](flow mode) {
@@ -62,8 +104,8 @@ void classic_crash(stage& on, bool restart_guard) {
     };
     on.fault("A reaches n1 n2 n3, B reaches n3 n4 n5", [&] {
         set_flow(flow::hold);
-        on.demand_grant("on a bare majority", [&] { on.start(a, restart_guard, true); });
-        on.start(b, restart_guard, true);
+        on.demand_grant("on a bare majority", [&] { on.start(a); });
+        on.start(b);
         std::this_thread::sleep_for(2s);
         on.demand_grant("after the restart", [&] {
             on.fault("n3 restarts empty", [&] {
@@ -97,6 +139,9 @@ const std::vector<scenario>& scenarios() {
         {"pause-holder", at_each_extent(pause_holder)},
         {"wall-clock", at_each_extent(step_wall_clock)},
         {"mixture", mixture},
+        {"mutex", mixture_for("mutex")},
+        {"job", mixture_for("job")},
+        {"job-skew", skewed_clocks},
         {"crash-unguarded", [](stage& on) { classic_crash(on, false); }, true},
         {"crash-guarded", [](stage& on) { classic_crash(on, true); }}};
     return all;

@@ -32,13 +32,14 @@ actor& stage::add_actor() {
     return added;
 }
 
-void stage::start(actor& who, bool restart_guard, bool holds_for_ever) {
+void stage::start(actor& who) {
     support::words command{settings.worker_program,
                            std::to_string(dice.below(1'000'000)),
                            key_prefix_,
                            std::to_string(settings.max_ttl.count()),
-                           restart_guard ? "guarded" : "unguarded",
-                           holds_for_ever ? "for-ever" : "brief"};
+                           settings.restart_guard ? "guarded" : "unguarded",
+                           settings.workload,
+                           std::to_string(who.clock_ahead.count())};
     for (const support::fault_proxy& route : who.routes)
         command.push_back(route.address());
     who.process = std::make_unique<support::process>(command, support::process::output::captured);

@@ -24,6 +24,7 @@ using servers = std::vector<std::unique_ptr<server>>;
 /// A worker process, and its own route to each node.
 struct actor {
     std::string name;
+    std::chrono::seconds clock_ahead{};
     std::deque<support::fault_proxy> routes{};
     std::unique_ptr<support::process> process{};
     std::thread reader{};
@@ -34,6 +35,10 @@ struct stage_settings {
     std::uint64_t seed;
     std::chrono::milliseconds max_ttl;
     bool quick;
+    bool restart_guard = true;
+
+    /// One of those that worker.cpp lists.
+    std::string workload = "lease";
 };
 
 /// One scenario's workers and history.
@@ -46,7 +51,7 @@ public:
 
     /// Its routes exist, and can be broken, before it is started.
     actor& add_actor();
-    void start(actor& who, bool restart_guard = true, bool holds_for_ever = false);
+    void start(actor& who);
     static void kill(actor& who);
 
     /// Starts three workers, and waits for the first lease.

@@ -1,21 +1,22 @@
 // A service for redlock-chaos to torment: it locks, works and releases, on the public API alone.
-// Usage: redlock-chaos-worker SEED KEY-PREFIX MAX-TTL-MS guarded|unguarded brief|for-ever NODE...
+// Usage: redlock-chaos-worker SEED KEY-PREFIX MAX-TTL-MS guarded|unguarded WORKLOAD CLOCK-AHEAD-S
+// NODE...
 //
 // It prints a line for each event, with times in nanoseconds on the machine's monotonic clock:
-//   ready AT    lease AT FENCE    valid UNTIL    write AT    end AT
+//   ready AT    lease AT FENCE    valid UNTIL    write AT    end AT    tick AT SECOND
 // SIGTERM makes it release and exit. SIGUSR1 and SIGUSR2 step its wall clock an hour either way.
 
 #include "support/dice.hpp"
 
 #include <redlock.hpp>
 
-#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 #include <spdlog/spdlog.h>
 
 #include <atomic>
 #include <csignal>
 #include <iostream>
+#include <mutex>
 #include <span>
 #include <thread>
 
@@ -51,43 +52,90 @@ bool claim_validity(const redlock::lease& held) {
     return left > 0ns;
 }
 
-/// Checks the lease, and writes a little later: a pause in between makes the write stale.
-void work(const redlock::lease& held, clock_type::duration length) {
+bool claim_validity(const redlock::recursive_mutex& held) {
+    const clock_type::time_point now = clock_type::now();
+    const bool valid = held.valid();
+    if (valid)
+        say("valid", now);
+    return valid;
+}
+
+/// Checks the lock, and writes a little later: a pause in between makes the write stale.
+void work(const auto& held, clock_type::duration length) {
     const clock_type::time_point start = clock_type::now();
     say("lease", start, held.fence());
-    while (!stopping && clock_type::now() - start < length && claim_validity(held)) {
-        std::this_thread::sleep_for(20ms);
+    while (claim_validity(held) && !stopping && clock_type::now() - start < length) {
+        std::this_thread::sleep_for(std::min<clock_type::duration>(length, 20ms));
         say("write", clock_type::now());
     }
     say("end", clock_type::now());
 }
 
-void serve(std::span<char*> arguments) {
-    redlock::support::dice dice{std::stoull(arguments[1])};
-    const std::chrono::milliseconds max_ttl{std::stoi(arguments[3])};
-    const bool brief = std::string_view{arguments[5]} == "brief";
-    boost::asio::thread_pool thread{1};
-    redlock::client client{thread.get_executor(),
-                           {.nodes = {arguments.begin() + 6, arguments.end()},
-                            .key_prefix = arguments[2],
-                            .max_ttl = max_ttl,
-                            .restart_guard = std::string_view{arguments[4]} == "guarded"}};
-    while (!stopping) {
-        try {
-            // The timeout lets it notice SIGTERM, and cancels some attempts in mid-flight.
-            const redlock::acquire_options options{.timeout = max_ttl * 3 / 2, .fence = true};
-            const redlock::lease held =
-                client.async_acquire("lock", options, boost::asio::use_future).get();
-            // Most holds are short, for many hand-overs. The others need renewals.
-            work(held, !brief ? 24h : dice.between(60ms, dice.one_in(6) ? max_ttl * 5 / 4 : 120ms));
-        } catch (const boost::system::system_error& refusal) {
-            if (refusal.code() == redlock::errc::invalid_option)
-                throw;
+class service {
+public:
+    explicit service(std::span<char*> arguments)
+        : dice_{std::stoull(arguments[1])},
+          max_ttl_{std::stoi(arguments[3])},
+          locks_{{.nodes = {arguments.begin() + 7, arguments.end()},
+                  .key_prefix = arguments[2],
+                  .max_ttl = max_ttl_,
+                  .restart_guard = std::string_view{arguments[4]} == "guarded"}} {}
+
+    void serve(std::string_view workload) {
+        if (workload == "job" || workload == "instant-job")
+            return follow_schedule(workload == "instant-job");
+        while (!stopping) {
+            try {
+                take_turn(workload);
+            } catch (const redlock::error& refusal) {
+                if (refusal.code() == redlock::errc::invalid_option)
+                    throw;
+            }
+            std::this_thread::sleep_for(dice_.between(20ms, 150ms));
         }
-        std::this_thread::sleep_for(dice.between(20ms, 150ms));
     }
-    client.async_close(boost::asio::use_future).get();
-}
+
+private:
+    /// Most holds are short, for many hand-overs. The others need renewals.
+    clock_type::duration some_time() {
+        return dice_.between(60ms, dice_.one_in(6) ? max_ttl_ * 5 / 4 : 120ms);
+    }
+
+    void take_turn(std::string_view workload) {
+        // The timeout lets it notice SIGTERM, and cancels some attempts in mid-flight.
+        const redlock::acquire_options options{.timeout = max_ttl_ * 3 / 2, .fence = true};
+        if (workload == "mutex") {
+            redlock::recursive_mutex outer{locks_, "lock", options};
+            redlock::recursive_mutex inner{locks_, "lock"};
+            const std::scoped_lock entry{outer};
+            inner.lock();
+            inner.unlock();
+            work(outer, some_time());
+        } else {
+            work(locks_.acquire("lock", options), workload == "for-ever" ? 24h : some_time());
+        }
+    }
+
+    void follow_schedule(bool instant) {
+        locks_.wait_ready();
+        redlock::scheduled_job job{
+            locks_, "lock", "* * * * * *", [&](const redlock::job_run& run) {
+                say("tick", clock_type::now(),
+                    static_cast<std::uint64_t>(run.tick.time_since_epoch().count()));
+                work(run.lease, instant ? 1ms : some_time());
+            }};
+        std::future<void> ended = job.async_run(boost::asio::use_future);
+        while (ended.wait_for(20ms) != std::future_status::ready) {
+            if (stopping)
+                job.stop();
+        }
+        ended.get();
+    }
+
+    redlock::support::dice dice_;
+    std::chrono::milliseconds max_ttl_;
+    redlock::blocking_client locks_;
+};
 
 } // namespace
 
@@ -101,13 +149,15 @@ extern "C" int clock_gettime(::clockid_t clock, ::timespec* time) noexcept {
 }
 
 int main(int argc, char** argv) try {
-    if (argc < 7)
+    if (argc < 8)
         throw std::invalid_argument{"it is started by redlock-chaos"};
     for (const int signal : {SIGTERM, SIGUSR1, SIGUSR2})
         std::signal(signal, on_signal);
     spdlog::set_level(spdlog::level::off);
     say("ready", clock_type::now());
-    serve({argv, argv + argc});
+    const std::span arguments{argv, argv + argc};
+    wall_step = std::stoi(arguments[6]);
+    service{arguments}.serve(arguments[5]);
 } catch (const std::exception& failure) {
     std::cerr << "redlock-chaos-worker: " << failure.what() << '\n';
     return 1;

@@ -10,3 +10,6 @@ endfunction()
 
 check(README.md first_lock.cpp)
 check(docs/api.md guarded_work.cpp)
+check(docs/jobs.md scheduled_report.cpp)
+check(docs/mutexes.md account_mutex.cpp)
+check(docs/election.md leader.cpp)

@@ -1,0 +1,271 @@
+#include "cli/arguments.hpp"
+
+#include "cli/password_file.hpp"
+
+#include <CLI/CLI.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+
+namespace redlock::cli {
+namespace {
+
+constexpr const char* general_help = R"(Examples:
+  export REDLOCK_NODES=10.0.0.1,10.0.0.2,10.0.0.3
+  redlock run -n backup -- ./backup.sh
+  redlock cron '0 3 * * *' report -- ./report.sh
+  redlock status backup
+
+A duration has a unit: 500ms, 1.5s, 2m, 1h or 1d.
+
+Exit status:
+  64  bad usage                          75  someone else holds the lock
+  69  no quorum                          76  the lock was lost, and the command stopped
+  78  nodes misconfigured                126, 127  the command could not be started
+Otherwise, run exits as its command did.)";
+
+/// A node's address may hold a password, and a mistake can put one anywhere.
+std::string shown(const std::string& word) {
+    return word.find_first_of("@=") == std::string::npos ? fmt::format("{:?}", word)
+                                                         : "a word with @ or = in it";
+}
+
+bool is_address(std::string_view word) {
+    return std::ranges::any_of(
+        std::array{"redis://", "rediss://", "valkey://", "valkeys://"},
+        [&](const char* scheme) { return boost::istarts_with(word, scheme); });
+}
+
+interval read_duration(const std::string& flag, std::string text) {
+    const std::map<std::string, double> seconds{{"ms", 0.001}, {"s", 1},    {"sec", 1},  {"m", 60},
+                                                {"min", 60},   {"h", 3600}, {"d", 86400}};
+    const std::string typed = text;
+    const CLI::AsNumberWithUnit to_seconds{seconds, static_cast<CLI::AsNumberWithUnit::Options>(
+                                                        CLI::AsNumberWithUnit::CASE_INSENSITIVE |
+                                                        CLI::AsNumberWithUnit::UNIT_REQUIRED)};
+    try {
+        if (typed == "0" || (to_seconds(text).empty() && std::stod(text) >= 0))
+            return interval{std::stod(text)};
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): CLI11 does not name the flag.
+    }
+    throw usage_error{fmt::format("{} is {}; write a number and a unit, such as 500ms, 1.5s or 2m",
+                                  flag, shown(typed))};
+}
+
+class parser {
+public:
+    parser() {
+        app_.footer(general_help);
+        app_.set_version_flag("--version", "redlock " REDLOCK_VERSION);
+        app_.require_subcommand(0, 1);
+        app_.allow_extras();
+        add_connection_options(app_);
+        add_run();
+        add_cron();
+        add_queries();
+    }
+
+    std::optional<arguments> parse(const std::vector<std::string>& words) {
+        // CLI11 would take the command's own options and subcommands for ours.
+        const auto separator = std::ranges::find(words, "--");
+        const bool runs = std::any_of(words.begin(), separator, [](const std::string& word) {
+            return word == "run" || word == "cron";
+        });
+        std::vector<std::string> ours{words.begin(), runs ? separator : words.end()};
+        if (runs && separator != words.end())
+            given_.command.assign(separator + 1, words.end());
+        std::ranges::reverse(ours);
+        try {
+            app_.parse(ours);
+        } catch (const CLI::Success& help) {
+            app_.exit(help);
+            return std::nullopt;
+        } catch (const CLI::ParseError& mistake) {
+            const std::string said = mistake.what();
+            refuse(said.find('@') == std::string::npos ? said : "an option has a bad value");
+        }
+        check();
+        finish();
+        return given_;
+    }
+
+private:
+    [[noreturn]] void refuse(const std::string& why) const {
+        const std::vector<CLI::App*> chosen = app_.get_subcommands();
+        throw usage_error{fmt::format("{}; see redlock {}--help", why,
+                                      chosen.empty() ? "" : chosen.front()->get_name() + ' ')};
+    }
+
+    [[nodiscard]] bool has_command() const {
+        return given_.verb == verb::run || given_.verb == verb::cron;
+    }
+
+    void check() const {
+        std::vector<std::string> extras = app_.remaining(true);
+        std::erase(extras, "--");
+        if (app_.get_subcommands().empty()) {
+            refuse(fmt::format("{}; give one of run, cron, status, list, break and doctor",
+                               extras.empty() ? "there is no subcommand"
+                                              : shown(extras.front()) + " is not a subcommand"));
+        }
+        if (!extras.empty() && extras.front().starts_with('-'))
+            refuse(shown(extras.front().substr(0, extras.front().find('='))) + " is not an option");
+        if (!extras.empty()) {
+            refuse(fmt::format("{} is one argument too many; {}", shown(extras.front()),
+                               has_command()
+                                   ? "put -- before the command, and quote what has spaces"
+                                   : "quote what has spaces"));
+        }
+        if (has_command() && given_.command.empty())
+            refuse("there is no command; end the line with -- COMMAND");
+        if (is_address(given_.name))
+            refuse("the lock's name is a node's address; separate the nodes with commas");
+    }
+
+    void finish() {
+        const char* from_environment =
+            std::getenv("REDLOCK_NODES"); // NOLINT(concurrency-mt-unsafe): no thread has started.
+        if (nodes_.empty() && from_environment != nullptr)
+            nodes_.emplace_back(from_environment);
+        given_.client.nodes = parse_nodes(fmt::to_string(fmt::join(nodes_, ",")));
+        if (given_.client.nodes.empty())
+            throw usage_error{
+                "there are no nodes; give --nodes HOST,HOST,HOST or set REDLOCK_NODES"};
+        if (password_file_)
+            given_.client.credentials = credentials_from(*password_file_);
+        // Not the arguments, which may hold secrets that every client could then read.
+        if (given_.client.task.empty() && has_command())
+            given_.client.task = std::filesystem::path{given_.command.front()}.filename();
+    }
+
+    template <class Target>
+    static CLI::Option* add_duration(CLI::App& to, const std::string& flags, Target& target,
+                                     const std::string& meaning) {
+        const std::string flag = flags.substr(flags.rfind("--"));
+        return to
+            .add_option_function<std::string>(
+                flags,
+                [&target, flag](const std::string& text) { target = read_duration(flag, text); },
+                meaning)
+            ->type_name("D");
+    }
+
+    void add_connection_options(CLI::App& to) {
+        const std::string group = "Nodes";
+        client_options& client = given_.client;
+        to.add_option("--nodes", nodes_, "Independent Redis masters [$REDLOCK_NODES]")
+            ->type_name("LIST")
+            ->allow_extra_args(false)
+            ->group(group);
+        to.add_option("--prefix", client.key_prefix, "Goes before every key")->group(group);
+        add_duration(to, "--max-ttl", client.max_ttl,
+                     "The longest ttl; the same on every client [10s]")
+            ->group(group);
+        add_duration(to, "--node-timeout", client.node_timeout,
+                     "How long a node may stay silent [500ms]")
+            ->group(group);
+        to.add_flag_callback(
+              "--no-restart-guard", [&client] { client.restart_guard = false; },
+              "Let new servers vote; for throwaway ones only")
+            ->group(group);
+        to.add_option("--password-file", password_file_, "For nodes whose address has no password")
+            ->type_name("FILE")
+            ->group(group);
+    }
+
+    CLI::App& add_verb(verb which, const std::string& name, const std::string& meaning,
+                       const std::string& examples) {
+        CLI::App& added = *app_.add_subcommand(name, meaning);
+        added.footer("Examples:\n" + examples)->preparse_callback([this, which](std::size_t) {
+            given_.verb = which;
+        });
+        return added;
+    }
+
+    void add_lease_options(CLI::App& to) {
+        to.add_option("NAME", given_.name, "The lock. Then come -- and the command.")->required();
+        add_duration(to, "--ttl", given_.client.ttl,
+                     "How long the lock outlives a dead holder [10s]");
+        to.add_option("--task", given_.client.task, "What others are told [the program's name]");
+        add_duration(to, "--max-hold", given_.max_hold, "Stop the command within this time");
+        add_connection_options(to);
+    }
+
+    void add_run() {
+        CLI::App& run = add_verb(verb::run, "run", "Run a command while holding a lock",
+                                 R"(  redlock run migrate -- ./migrate.sh          wait for the lock
+  redlock run -n -E 0 backup -- ./backup.sh    do nothing if it is held
+  redlock run --at-least 5m mail -- ./mail.sh  from every machine's crontab
+
+The command gets REDLOCK_NAME and REDLOCK_FENCE. If the lock cannot be renewed, it
+and its children get TERM, and then KILL before the lock is free.)");
+        CLI::Option* wait =
+            add_duration(run, "-w,--wait", given_.wait, "Give up after this time [never]");
+        run.add_flag_callback(
+               "-n,--nonblock", [this] { given_.wait = interval{}; }, "Do not wait")
+            ->excludes(wait);
+        add_duration(run, "--at-least", given_.at_least,
+                     "Skip if it started this recently, or still runs");
+        run.add_option("-E,--conflict-exit-code", given_.busy_status,
+                       "The exit status if it is held [75]")
+            ->check(CLI::Range(0, 255).description(""))
+            ->type_name("CODE");
+        add_lease_options(run);
+    }
+
+    void add_cron() {
+        CLI::App& cron =
+            add_verb(verb::cron, "cron", "Run a command on a schedule, each tick on one machine",
+                     R"(  redlock cron '*/5 * * * *' sync -- ./sync.sh
+  redlock cron '0/10 * * * * *' poll -- ./poll.sh
+  redlock cron --time-zone Europe/Paris '30 6 * * MON-FRI' report -- ./report.sh)");
+        cron.add_option("EXPRESSION", given_.expression,
+                        "Five cron fields, or six with seconds, in quotes")
+            ->required();
+        cron.add_option("--time-zone", given_.time_zone, "Such as Europe/Paris [UTC]")
+            ->type_name("ZONE");
+        add_lease_options(cron);
+    }
+
+    void add_queries() {
+        CLI::App& status =
+            add_verb(verb::status, "status", "Show who holds a lock, and each node's view",
+                     "  redlock status backup\n  redlock status --json backup | jq .holder.ip");
+        CLI::App& list = add_verb(verb::list, "list", "Show the locks that are held",
+                                  "  redlock list\n  redlock list --json 'order:*'");
+        CLI::App& breaker = add_verb(
+            verb::break_lock, "break", "Take a lock from its holder; it is free within its ttl",
+            "  redlock break backup\n  redlock break --force other-library-lock");
+        CLI::App& doctor = add_verb(
+            verb::doctor, "doctor", "Show whether each node votes, and why not",
+            "  redlock doctor\n  ssh redis-1 systemctl restart redis && redlock doctor --wait 1m");
+
+        for (CLI::App* each : {&status, &breaker})
+            each->add_option("NAME", given_.name, "The lock")->required();
+        list.add_option("PATTERN", given_.name, "A Redis glob, in quotes [*]");
+        breaker.add_flag("--force", given_.force, "Also if another library holds it");
+        add_duration(doctor, "-w,--wait", given_.wait, "Wait this long for every node to vote");
+        for (CLI::App* each : {&status, &list, &doctor})
+            each->add_flag("--json", given_.json, "Print JSON");
+        for (CLI::App* each : {&status, &list, &breaker, &doctor})
+            add_connection_options(*each);
+    }
+
+    CLI::App app_{"Distributed locks over a quorum of Redis masters.", "redlock"};
+    arguments given_;
+    std::vector<std::string> nodes_;
+    std::optional<std::string> password_file_;
+};
+
+} // namespace
+
+std::optional<arguments> parse_arguments(const std::vector<std::string>& words) {
+    return parser{}.parse(words);
+}
+
+} // namespace redlock::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <redlock/options.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace redlock::cli {
+
+/// Says what is wrong and how to put it right, on one line.
+class usage_error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+enum class verb : std::uint8_t { run, cron, status, list, break_lock, doctor };
+
+struct arguments {
+    cli::verb verb = verb::run;
+    client_options client{};
+    std::string name{}; ///< For `list`, the pattern.
+    std::vector<std::string> command{};
+
+    std::optional<interval> wait{};
+    std::optional<interval> at_least{};
+    std::optional<interval> max_hold{};
+    std::optional<int> busy_status{};
+
+    std::string expression{};
+    std::string time_zone = "UTC";
+
+    bool json = false;
+    bool force = false;
+};
+
+/// Returns nothing after printing the help or the version. Throws `usage_error`.
+std::optional<arguments> parse_arguments(const std::vector<std::string>& words);
+
+} // namespace redlock::cli

@@ -1,0 +1,214 @@
+#include "cli/guardian.hpp"
+
+#include "cli/diagnostics.hpp"
+#include "cli/process_tree.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <optional>
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+namespace redlock::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For processes that the command leaves behind: time to end by themselves, and then after TERM.
+constexpr uptime time_to_finish = 250ms;
+constexpr uptime time_to_terminate = 2s;
+
+bool has_terminal() {
+    const int terminal = ::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0 && ::close(terminal) == 0;
+}
+
+int watch_children() {
+    ::sigset_t signals{};
+    ::sigfillset(&signals);
+    ::pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGCHLD);
+    return ::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+class guardian {
+public:
+    guardian(const descriptor& orders, order first) : orders_{&orders}, order_{first} {}
+
+    ending run(const command_line& command) {
+        if (uptime_now() >= order_.terminate_at)
+            return {0, 1};
+        start(command);
+        while (reap() && uptime_now() < kill_time()) {
+            if (!terminated_at_ && uptime_now() >= terminate_time())
+                terminate();
+            if (!await_event())
+                break;
+        }
+        if (!status_)
+            ::kill(own_group_ ? -command_ : command_, SIGKILL);
+        kill_descendants();
+        return {status_.value_or(0), !status_ || cut_short_ ? 1 : 0};
+    }
+
+private:
+    /// At a terminal the command stays in the shell's job, so that it can read the terminal and
+    /// job control works. Elsewhere it gets a process group.
+    void start(const command_line& command) {
+        ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+        ::prctl(PR_SET_NAME, "lock-guardian"); // So that `killall redlock` leaves it to its job.
+        const ::pid_t self = ::getpid();
+        command_ = checked(::fork(), "fork");
+        if (command_ == 0) {
+            if (own_group_)
+                ::setpgid(0, 0);
+            set_tripwire();
+            if (::getppid() != self)
+                ::_exit(exit_status::lost);
+            execute(command);
+        }
+        if (own_group_)
+            ::setpgid(command_, command_);
+        group_ = own_group_ ? command_ : ::getpgrp();
+        ::setpgid(0, 0); // Out of reach of what is sent to redlock's group.
+    }
+
+    /// Has the kernel kill the command, with its group if it has one, when the guardian dies.
+    void set_tripwire() const {
+        constexpr int out_of_the_way = 100;
+        const int wire = ::fcntl(tripwire_.reading.get(), F_DUPFD, out_of_the_way);
+        ::fcntl(wire, F_SETOWN, own_group_ ? -::getpid() : ::getpid());
+        ::fcntl(wire, F_SETSIG, SIGKILL);
+        ::fcntl(wire, F_SETFL, O_ASYNC);
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    }
+
+    /// Returns whether any child is left.
+    bool reap() {
+        int status = 0;
+        ::pid_t ended = 0;
+        while ((ended = ::waitpid(-1, &status, WNOHANG)) > 0) {
+            if (ended == command_) {
+                status_ = WIFEXITED(status) ? WEXITSTATUS(status)
+                                            : exit_status::signalled + WTERMSIG(status);
+                ended_at_ = uptime_now();
+            }
+        }
+        return ended == 0;
+    }
+
+    [[nodiscard]] uptime terminate_time() const {
+        return status_ ? std::min(order_.terminate_at, ended_at_ + time_to_finish)
+                       : order_.terminate_at;
+    }
+
+    [[nodiscard]] uptime kill_time() const {
+        return std::min(order_.kill_at,
+                        terminated_at_ ? *terminated_at_ + patience_ : uptime::max());
+    }
+
+    void terminate() {
+        cut_short_ = !status_;
+        terminated_at_ = uptime_now();
+        // A renewal that comes after this does not call off the KILL.
+        patience_ =
+            std::min(order_.kill_at - *terminated_at_, status_ ? time_to_terminate : uptime::max());
+        const std::vector<::pid_t> all = descendants();
+        for (const ::pid_t process : all)
+            ::kill(process, SIGTERM);
+        if (status_)
+            say("stopping what the command left running, since the lock is about to be released");
+    }
+
+    void pass_on(int signal) const {
+        if (own_group_) {
+            ::kill(-group_, signal);
+            return;
+        }
+        for (const ::pid_t process : descendants()) {
+            if (::getpgid(process) == group_ || process == command_)
+                ::kill(process, signal);
+        }
+    }
+
+    /// Returns false if redlock has died.
+    bool await_event() {
+        const uptime wake =
+            std::max(1ns, terminated_at_ ? kill_time() : std::min(terminate_time(), kill_time()));
+        const ::itimerspec setting{{}, {wake / 1s, (wake % 1s).count()}};
+        ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+        std::array<::pollfd, 3> watched{
+            {{orders_->get(), POLLIN, 0}, {children_.get(), POLLIN, 0}, {timer_.get(), POLLIN, 0}}};
+        ::poll(watched.data(), watched.size(), -1);
+
+        ::signalfd_siginfo child{};
+        [[maybe_unused]] const ::ssize_t cleared = ::read(children_.get(), &child, sizeof child);
+        ::ssize_t size = 0;
+        while ((size = ::recv(orders_->get(), &order_, sizeof order_, MSG_DONTWAIT)) > 0) {
+            if (order_.signal != 0)
+                pass_on(order_.signal);
+        }
+        return size < 0 && errno == EAGAIN;
+    }
+
+    const descriptor* orders_;
+    order order_;
+    bool own_group_ = !has_terminal();
+    descriptor children_{watch_children()};
+    descriptor timer_{::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC)};
+    pipe_ends tripwire_ = open_pipe();
+
+    ::pid_t command_ = 0;
+    ::pid_t group_ = 0;
+    std::optional<int> status_;
+    uptime ended_at_{};
+    std::optional<uptime> terminated_at_;
+    uptime patience_{};
+    bool cut_short_ = false;
+};
+
+} // namespace
+
+uptime uptime_now() noexcept {
+    ::timespec time{};
+    ::clock_gettime(CLOCK_BOOTTIME, &time);
+    return std::chrono::seconds{time.tv_sec} + uptime{time.tv_nsec};
+}
+
+void guard(const command_line& command, const descriptor& orders, order first) noexcept {
+    ending result{exit_status::cannot_execute, 0};
+    try {
+        result = guardian{orders, first}.run(command);
+    } catch (const std::exception& failure) {
+        say(fmt::format("cannot supervise the command: {}", failure.what()));
+    }
+    ::send(orders.get(), &result, sizeof result, MSG_NOSIGNAL);
+    ::_exit(0);
+}
+
+void execute(const command_line& command) {
+    for (const auto& [name, value] : command.environment)
+        ::setenv(name.c_str(), value.c_str(), 1); // NOLINT(concurrency-mt-unsafe): the only thread.
+    std::vector<std::string> words = command.words;
+    std::vector<char*> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+    ::pthread_sigmask(SIG_SETMASK, &command.signal_mask, nullptr);
+    ::execvp(pointers.front(), pointers.data());
+
+    const int cause = errno;
+    const bool is_shell_line = cause == ENOENT && words.front().find(' ') != std::string::npos;
+    say(fmt::format("cannot run {:?}: {}{}", words.front(), std::generic_category().message(cause),
+                    is_shell_line ? "; for a line of shell, write -- sh -c '...'" : ""));
+    ::_exit(cause == ENOENT ? exit_status::not_found : exit_status::cannot_execute);
+}
+
+} // namespace redlock::cli

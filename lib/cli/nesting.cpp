@@ -1,0 +1,48 @@
+#include "cli/nesting.hpp"
+
+#include "cli/process_tree.hpp"
+
+#include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
+
+#include <cstdlib>
+#include <set>
+#include <sstream>
+#include <utility>
+
+#include <unistd.h>
+
+namespace redlock::cli {
+
+nesting::nesting(const std::vector<node_health>& nodes, std::string_view prefix, std::string name)
+    : name_{std::move(name)} {
+    std::set<std::string> addresses;
+    for (const node_health& node : nodes)
+        addresses.insert(node.address);
+    lock_ = std::hash<std::string>{}(fmt::format("{} {}{}", addresses, prefix, name_));
+    if (const char* held = std::getenv("REDLOCK_HELD")) // NOLINT(concurrency-mt-unsafe): never set.
+        enclosing_ = held;
+}
+
+std::optional<std::uint64_t> nesting::enclosing_fence() const {
+    std::istringstream words{enclosing_};
+    std::size_t lock = 0;
+    ::pid_t holder = 0;
+    std::uint64_t fence = 0;
+    // The variable alone proves nothing: at(1) and tmux carry it out of the run.
+    for (char colon = 0; words >> lock >> colon >> holder >> colon >> fence;) {
+        if (lock == lock_ && is_ancestor(holder))
+            return fence;
+    }
+    return std::nullopt;
+}
+
+std::map<std::string, std::string> nesting::environment(std::uint64_t fence) const {
+    std::map<std::string, std::string> added{{"REDLOCK_NAME", name_},
+                                             {"REDLOCK_FENCE", std::to_string(fence)}};
+    if (!enclosing_fence())
+        added["REDLOCK_HELD"] = fmt::format("{}:{}:{} {}", lock_, ::getpid(), fence, enclosing_);
+    return added;
+}
+
+} // namespace redlock::cli

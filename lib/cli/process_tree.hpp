@@ -1,0 +1,19 @@
+#pragma once
+
+// This process's relatives, from /proc.
+
+#include <vector>
+
+#include <sys/types.h>
+
+namespace redlock::cli {
+
+/// Orphans among them stay descendants only of a process that is a subreaper.
+std::vector<::pid_t> descendants();
+
+/// Returns once none is left but those that are, or descend from, `spared`.
+void kill_descendants(const std::vector<::pid_t>& spared = {});
+
+bool is_ancestor(::pid_t process);
+
+} // namespace redlock::cli

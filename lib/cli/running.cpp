@@ -1,0 +1,154 @@
+// The subcommands that run a command: run and cron.
+
+#include "cli/diagnostics.hpp"
+#include "cli/nesting.hpp"
+#include "cli/signals.hpp"
+#include "cli/supervisor.hpp"
+#include "cli/verbs.hpp"
+
+#include <redlock/blocking_client.hpp>
+#include <redlock/error.hpp>
+#include <redlock/scheduled_job.hpp>
+
+#include <spdlog/fmt/fmt.h>
+#include <spdlog/logger.h>
+
+#include <thread>
+#include <utility>
+
+namespace redlock::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+/// Gets `run` its lock, within its --wait.
+class entrance {
+public:
+    entrance(blocking_client& locks, const arguments& given, std::stop_token stop)
+        : locks_{&locks}, given_{&given}, stop_{std::move(stop)} {}
+
+    /// Tries first, so that it can say what it waits for. With --at-least that is only an outage.
+    lease acquire(const std::string& name, acquire_options options) {
+        for (;;) {
+            const report why = attempt(name, options);
+            if (!why.code)
+                return std::move(won_);
+            const bool is_outage = why.code == errc::no_quorum || why.code == errc::recovering;
+            if (time_left() <= 0s || !(is_outage || (why.code == errc::busy && !given_->at_least)))
+                throw error{why};
+            if (!std::exchange(announced_, true))
+                say("waiting for " + explain(why));
+            try {
+                if (!given_->at_least) {
+                    options.timeout = time_left();
+                    return locks_->acquire(name, options, stop_);
+                }
+                std::this_thread::sleep_for(100ms);
+                locks_->wait_ready(time_left(), stop_);
+            } catch (const error& failure) {
+                // With too little time for another attempt, the first one's verdict stands.
+                throw failure.code() == errc::timed_out ? error{why} : error{failure};
+            }
+            if (stop_.stop_requested())
+                throw error{why};
+        }
+    }
+
+private:
+    report attempt(const std::string& name, const acquire_options& options) try {
+        won_ = locks_->try_acquire(name, options);
+        return won_.report();
+    } catch (const error& failure) {
+        return failure.report();
+    }
+
+    [[nodiscard]] interval time_left() const {
+        return given_->wait.value_or(interval::max()) - (steady_clock::now() - started_);
+    }
+
+    blocking_client* locks_;
+    const arguments* given_;
+    std::stop_token stop_;
+    steady_clock::time_point started_ = steady_clock::now();
+    bool announced_ = false;
+    lease won_;
+};
+
+int refusal_status(const arguments& given, const report& why) {
+    if (why.code == errc::busy && why.holder && why.holder->kind == key_kind::record) {
+        say(fmt::format("{:?} was run by {}; --at-least holds it back for {:.1f} s more",
+                        given.name, to_string(*why.holder),
+                        interval{why.holder->expires_in}.count()));
+    } else {
+        say(explain(why));
+    }
+    return why.code == errc::busy ? given.busy_status.value_or(exit_status::busy)
+                                  : exit_status_for(why.code);
+}
+
+} // namespace
+
+int run(const arguments& given) {
+    if (given.at_least && (*given.at_least < 1ms || *given.at_least > std::chrono::days{365}))
+        throw usage_error{"--at-least must be from 1ms to 365d"};
+    const signal_relay signals;
+    blocking_client locks{given.client};
+    const nesting nest{locks.health(), given.client.key_prefix, given.name};
+    const std::optional<std::uint64_t> enclosing_fence = nest.enclosing_fence();
+
+    lease held;
+    try {
+        entrance door{locks, given, signals.stop_token()};
+        lease turn;
+        if (given.at_least)
+            turn = door.acquire(given.name + std::string{record_suffix}, {});
+        if (!enclosing_fence)
+            held = door.acquire(given.name, {.max_hold = given.max_hold, .fence = true});
+        if (given.at_least && !signals.stop_token().stop_requested())
+            locks.release_after(turn, *given.at_least);
+    } catch (const error& failure) {
+        if (!signals.stop_token().stop_requested())
+            return refusal_status(given, failure.report());
+    }
+    if (signals.stop_token().stop_requested())
+        return exit_status::signalled + signals.stopped_by();
+
+    const command_line command{given.command,
+                               nest.environment(enclosing_fence.value_or(held.fence())),
+                               signals.original_mask()};
+    if (enclosing_fence)
+        execute(command);
+    const int status = supervise(command, held, signals);
+    locks.release(held);
+    return status;
+}
+
+int cron(const arguments& given) {
+    const schedule when{given.expression, given.time_zone};
+    const signal_relay signals;
+    blocking_client locks{given.client};
+    try {
+        locks.wait_ready(2 * given.client.node_timeout, signals.stop_token());
+    } catch (const error& failure) {
+        if (failure.code() == errc::misconfigured)
+            throw;
+        say(explain(failure.report()));
+    }
+
+    given.client.logger->set_level(spdlog::level::info);
+    const nesting nest{locks.health(), given.client.key_prefix, given.name};
+    const auto run_command = [&](const job_run& current) {
+        const int status = supervise(
+            {given.command, nest.environment(current.lease.fence()), signals.original_mask()},
+            current.lease, signals);
+        if (status != 0)
+            throw std::runtime_error{fmt::format("exit status {}", status)};
+    };
+    scheduled_job job{locks, given.name, when, run_command, {.max_hold = given.max_hold}};
+    const std::stop_callback on_signal{signals.stop_token(), [&] { job.stop(); }};
+    job.run();
+    return 0;
+}
+
+} // namespace redlock::cli

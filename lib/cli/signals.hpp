@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cli/posix.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+namespace redlock::cli {
+
+/// Catches the signals that a command should get, except those that are ignored, as under nohup.
+/// It must be made before any other thread.
+class signal_relay {
+public:
+    signal_relay();
+    signal_relay(const signal_relay&) = delete;
+    signal_relay& operator=(const signal_relay&) = delete;
+    ~signal_relay();
+
+    /// Is stopped by HUP, INT, QUIT or TERM.
+    [[nodiscard]] std::stop_token stop_token() const noexcept { return stop_.get_token(); }
+    [[nodiscard]] int stopped_by() const noexcept { return stopped_by_; }
+
+    /// Readable while there is something to `take`.
+    [[nodiscard]] int pending() const noexcept { return caught_.reading.get(); }
+    [[nodiscard]] std::vector<int> take() const;
+
+    /// What the command should start with.
+    [[nodiscard]] const ::sigset_t& original_mask() const noexcept { return original_mask_; }
+
+private:
+    void listen();
+
+    ::sigset_t original_mask_{};
+    descriptor source_;
+    pipe_ends caught_ = open_pipe();
+    pipe_ends quit_ = open_pipe();
+    std::stop_source stop_;
+    std::atomic<int> stopped_by_ = 0;
+    std::thread listener_{&signal_relay::listen, this};
+};
+
+} // namespace redlock::cli

@@ -1,0 +1,121 @@
+#include "cli/supervisor.hpp"
+
+#include "cli/diagnostics.hpp"
+#include "cli/process_tree.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+namespace redlock::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// When the command gets TERM and KILL, if the lease is not renewed again.
+class countdown {
+public:
+    explicit countdown(const lease& held) : held_{&held}, length_{held.remaining()} {}
+
+    [[nodiscard]] order next(int signal = 0) {
+        const uptime now = uptime_now(); // First, so that a pause only shortens the validity.
+        const uptime left = held_->remaining();
+        length_ = std::max(length_, left);
+        // After a loss nobody else starts before the last validity has passed.
+        if (left > 0ns)
+            valid_until_ = now + left;
+        return {left > 0ns ? valid_until_ - (length_ / 5) : now, valid_until_ - margin(), signal};
+    }
+
+    [[nodiscard]] uptime margin() const { return std::min<uptime>(length_ / 20, 250ms); }
+
+    /// Whether the guardian should have ended the command by now.
+    [[nodiscard]] bool overdue() const { return uptime_now() >= valid_until_ - (margin() / 2); }
+
+private:
+    const lease* held_;
+    uptime length_;
+    uptime valid_until_{};
+};
+
+/// Nothing if the guardian was killed or frozen.
+std::optional<ending> await_ending(const descriptor& guardian, countdown& times,
+                                   const signal_relay& signals) {
+    const auto send = [&](int signal) {
+        const order next = times.next(signal);
+        ::send(guardian.get(), &next, sizeof next, MSG_DONTWAIT | MSG_NOSIGNAL);
+    };
+    for (;;) {
+        std::array<::pollfd, 2> watched{
+            {{guardian.get(), POLLIN, 0}, {signals.pending(), POLLIN, 0}}};
+        const auto pause = std::chrono::ceil<std::chrono::milliseconds>(times.margin() / 4);
+        ::poll(watched.data(), watched.size(), std::max(1, static_cast<int>(pause.count())));
+        if (watched[0].revents != 0) {
+            // A guardian that left orders unread makes the first read fail.
+            ending result{};
+            for (int attempt = 0; attempt != 2; ++attempt) {
+                if (::recv(guardian.get(), &result, sizeof result, 0) > 0)
+                    return result;
+            }
+            return std::nullopt;
+        }
+        for (const int signal : signals.take())
+            send(signal);
+        send(0);
+        if (times.overdue())
+            return std::nullopt;
+    }
+}
+
+void explain_stop(const lease& held, bool guardian_failed) {
+    if (!held.valid())
+        say(explain(held.report()) + "; the command was stopped");
+    else if (guardian_failed)
+        say("the process that guards the command was killed, so the command was stopped");
+    else
+        say(fmt::format("{:?}: the lease was about to end, since it was not renewed or reached "
+                        "--max-hold; the command was stopped",
+                        held.name()));
+}
+
+} // namespace
+
+int supervise(const command_line& command, const lease& held, const signal_relay& signals) {
+    static_cast<void>(signals.take()); // These were not meant for this command.
+    if (signals.stop_token().stop_requested())
+        return exit_status::signalled + signals.stopped_by();
+
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const std::vector<::pid_t> bystanders = descendants();
+    std::array<int, 2> ends{};
+    checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    descriptor ours{ends[0]};
+    descriptor theirs{ends[1]};
+
+    countdown times{held};
+    const order first = times.next();
+    const ::pid_t guardian = checked(::fork(), "fork");
+    if (guardian == 0) {
+        ours.close();
+        guard(command, theirs, first);
+    }
+    theirs.close();
+
+    const std::optional<ending> result = await_ending(ours, times, signals);
+    if (result)
+        ::waitpid(guardian, nullptr, 0);
+    kill_descendants(bystanders);
+    if (result && result->stopped == 0)
+        return result->status;
+    explain_stop(held, !result);
+    return exit_status::lost;
+}
+
+} // namespace redlock::cli

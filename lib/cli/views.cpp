@@ -1,0 +1,151 @@
+#include "cli/views.hpp"
+
+#include <redlock/error.hpp>
+#include <redlock/options.hpp>
+
+#include <boost/algorithm/string/trim.hpp>
+#include <nlohmann/json.hpp>
+#include <spdlog/fmt/chrono.h>
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+
+namespace redlock::cli {
+namespace {
+
+using json = nlohmann::ordered_json;
+using row = std::vector<std::string>;
+using std::chrono::milliseconds;
+using std::chrono::system_clock;
+
+std::string as_table(const std::vector<row>& rows, std::string_view indent = "") {
+    std::vector<std::size_t> widths(rows.front().size());
+    for (const row& cells : rows) {
+        for (std::size_t column = 0; column != cells.size(); ++column)
+            widths[column] = std::max(widths[column], cells[column].size());
+    }
+    std::string table;
+    for (const row& cells : rows) {
+        std::string line{indent};
+        for (std::size_t column = 0; column != cells.size(); ++column)
+            line += fmt::format("{:{}}  ", cells[column], widths[column]);
+        table += boost::trim_right_copy(line) + '\n';
+    }
+    return table;
+}
+
+std::string as_seconds(interval length) {
+    return fmt::format("{:.1f} s", length.count());
+}
+
+/// By the holder's wall clock and ours, which may differ.
+milliseconds age_of(const holder& who) {
+    return std::max(milliseconds{},
+                    std::chrono::floor<milliseconds>(system_clock::now() - who.acquired_at));
+}
+
+std::string state_of(const report& seen) {
+    if (seen.code && seen.code != errc::busy)
+        return "unknown";
+    if (!seen.holder)
+        return "free";
+    if (seen.holder->kind == key_kind::lease || seen.holder->kind == key_kind::foreign)
+        return "held";
+    if (seen.holder->kind == key_kind::record)
+        return "recorded";
+    return seen.holder->kind == key_kind::tombstone ? "broken" : "exported";
+}
+
+json as_json(const std::optional<holder>& who) {
+    if (!who)
+        return nullptr;
+    json fields{{"kind", to_string(who->kind)},
+                {"value", who->value},
+                {"expires_in_ms", who->expires_in.count()}};
+    if (who->kind != key_kind::foreign) {
+        fields.update(
+            {{"ip", who->ip},
+             {"host", who->host},
+             {"pid", who->process_id},
+             {"task", who->task},
+             {"acquired_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}",
+                                         fmt::gmtime(system_clock::to_time_t(who->acquired_at)))},
+             {"age_ms", age_of(*who).count()}});
+    }
+    return fields;
+}
+
+std::string dump(const json& value) {
+    return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
+}
+
+} // namespace
+
+std::string lock_as_text(const report& seen) {
+    std::string text = fmt::format("{:?}: {}", seen.name, state_of(seen));
+    if (seen.holder && seen.code == errc::busy) {
+        text += " by " + to_string(*seen.holder);
+        if (seen.holder->kind != key_kind::foreign)
+            text += fmt::format(", age {}", as_seconds(age_of(*seen.holder)));
+    }
+    std::vector<row> rows;
+    for (const node_report& node : seen.nodes) {
+        row& cells =
+            rows.emplace_back(row{node.address, std::string{to_string(node.answer)}, node.detail});
+        if (node.holder && seen.holder && node.holder->value == seen.holder->value)
+            cells.back() =
+                fmt::format("{} left {}", as_seconds(node.holder->expires_in), node.detail);
+        else if (node.holder)
+            cells.back() = fmt::format("by {} {}", to_string(*node.holder), node.detail);
+    }
+    return text + '\n' + as_table(rows, "  ");
+}
+
+std::string lock_as_json(const report& seen) {
+    json nodes = json::array();
+    for (const node_report& node : seen.nodes) {
+        nodes.push_back({{"address", node.address},
+                         {"answer", to_string(node.answer)},
+                         {"detail", node.detail},
+                         {"holder", as_json(node.holder)}});
+    }
+    return dump({{"name", seen.name},
+                 {"state", state_of(seen)},
+                 {"holder", as_json(seen.holder)},
+                 {"nodes", nodes}});
+}
+
+std::string nodes_as_text(const std::vector<node_health>& nodes) {
+    const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
+    std::vector<row> rows{{"NODE", "ROUND TRIP", "VERSION", "ROLE", "VOTES"}};
+    for (const node_health& node : nodes) {
+        std::string votes = fmt::format("no, {}: {}", to_string(node.state), node.detail);
+        if (node.state == node_state::voting)
+            votes = "yes";
+        else if (node.state == node_state::recovering)
+            votes = fmt::format("in {}: {}", as_seconds(node.recovery_left), node.detail);
+        const std::chrono::duration<double, std::milli> round_trip = node.round_trip;
+        rows.push_back(
+            {node.address,
+             round_trip.count() == 0 ? "-" : fmt::format("{:.2f} ms", round_trip.count()),
+             or_dash(node.version), or_dash(node.role), votes});
+    }
+    return as_table(rows);
+}
+
+std::string nodes_as_json(const std::vector<node_health>& nodes) {
+    json all = json::array();
+    for (const node_health& node : nodes) {
+        all.push_back({{"address", node.address},
+                       {"votes", node.state == node_state::voting},
+                       {"state", to_string(node.state)},
+                       {"detail", node.detail},
+                       {"recovery_left_ms", node.recovery_left.count()},
+                       {"round_trip_us", node.round_trip / std::chrono::microseconds{1}},
+                       {"version", node.version},
+                       {"role", node.role}});
+    }
+    return dump({{"nodes", all}});
+}
+
+} // namespace redlock::cli

@@ -1,0 +1,119 @@
+#include "command/common.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace redlock::command {
+BOOST_FIXTURE_TEST_SUITE(operating_tests, scripted_shell)
+
+using nlohmann::json;
+
+BOOST_AUTO_TEST_CASE(status_and_list_show_the_holder_and_every_node_with_any_text_intact) {
+    const std::string held = R"sh($R run --task $'"\e[2J\n' $'%s 锁\r\n' -- $R )sh";
+    const json seen = json::parse(sh(held + R"sh(status --json $'%s 锁\r\n')sh").output);
+    BOOST_TEST(seen["name"] == "%s 锁\r\n");
+    BOOST_TEST(seen["state"] == "held");
+    BOOST_TEST(seen["holder"]["task"] == "\"\033[2J\n");
+    BOOST_TEST(seen["holder"]["ip"] == "127.0.0.1");
+    BOOST_TEST(seen["holder"]["expires_in_ms"] > 0);
+    BOOST_TEST(seen["holder"]["age_ms"] < 60'000);
+    BOOST_TEST(seen["nodes"].size() == 3U);
+
+    const json listed =
+        json::parse(sh("$R run --at-least 1m other -- " + held + "list --json").output);
+    BOOST_TEST(listed.size() == 2U);
+    BOOST_TEST(listed[1]["name"] == "other");
+    const std::string text = sh(held + "list").output;
+    BOOST_TEST(mentions(text, R"("%s 锁\r\n": held by 127.0.0.1)"));
+    BOOST_TEST(mentions(text, nodes[2].address()));
+    BOOST_TEST(!mentions(text, "\033"));
+    BOOST_TEST(sh("$R list --json").output == "[]\n");
+    BOOST_TEST(nodes[0].info("cmdstat_keys") == "");
+}
+
+BOOST_AUTO_TEST_CASE(status_succeeds_only_if_it_could_tell) {
+    nodes[0].kill();
+    const shell_result known = sh("$R status lock");
+    BOOST_TEST(known.status == 0);
+    BOOST_TEST(mentions(known.output, "\"lock\": free"));
+    BOOST_TEST(mentions(known.output, "unreachable"));
+    nodes[1].kill();
+    BOOST_TEST(sh("$R status lock").status == 69);
+    refuses("$R list", 69, "too few nodes");
+    refuses("$R run -n lock -- true", 69, "too few nodes");
+}
+
+BOOST_AUTO_TEST_CASE(break_needs_force_for_another_librarys_lock) {
+    for (const support::redis_server& node : nodes)
+        node.command({"SET", "lock", "theirs", "PX", "60000"});
+    refuses("$R break lock", 75, "--force");
+    BOOST_TEST(mentions(sh("$R break --force lock").output, "broke the lock of another library"));
+    BOOST_TEST(mentions(sh("$R status lock").output, "broken by 127.0.0.1"));
+    BOOST_TEST(sh("$R break other").output == "\"other\" is not held\n");
+}
+
+BOOST_AUTO_TEST_CASE(doctor_says_why_a_node_does_not_vote_and_can_wait_until_it_does) {
+    refuses("redlock run -n --max-ttl 1h lock -- true", 69, "--no-restart-guard");
+    const shell_result young = sh("redlock doctor --max-ttl 1h --json 2>said");
+    BOOST_TEST(young.status == 69);
+    const json first = json::parse(young.output)["nodes"][0];
+    BOOST_TEST(first["state"] == "recovering");
+    BOOST_TEST(first["recovery_left_ms"] > 3'000'000);
+    BOOST_TEST(first["round_trip_us"] > 0);
+    BOOST_TEST(first["role"] == "master");
+    BOOST_TEST(first["version"] != "");
+    BOOST_TEST(sh("redlock doctor --max-ttl 1s --wait 50s").status == 0);
+
+    nodes[2].command({"REPLICAOF", "127.0.0.1", std::to_string(nodes[0].port())});
+    const shell_result replica = sh("$R doctor");
+    BOOST_TEST(replica.status == 78);
+    BOOST_TEST(mentions(replica.output, "replica  no, misconfigured: it is a replica"));
+}
+
+BOOST_AUTO_TEST_CASE(a_password_comes_from_a_file_as_people_save_it_and_is_never_shown) {
+    for (const support::redis_server& node : nodes)
+        node.command({"CONFIG", "SET", "requirepass", "hunter2 x"});
+    BOOST_TEST(
+        sh(R"sh($R run --password-file <(printf '\xef\xbb\xbfhunter2 x \r\n\n') lock -- echo in)sh")
+            .output == "in\n");
+    refuses("$R run lock -- true", 78, "needs a password");
+    refuses("echo hunter2 >wrong; $R cron --password-file wrong @daily lock -- true", 78,
+            "refused the credentials");
+    refuses("$R status --password-file hunter2 lock", 64, "No such file");
+    refuses("printf 'a\\nb' >two; $R status --password-file two lock", 64, "one line");
+    refuses("$R status --nodes redis://:hunter2@127.0.0.1:1 redis://:hunter2@127.0.0.1:2", 64,
+            "commas");
+    refuses("$R status lock redis://:hunter2@127.0.0.1:1", 64, "too many");
+    refuses("$R status --password=hunter2 lock", 64, "\"--password\" is not an option");
+}
+
+BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
+    for (const auto& [words, cause] : std::initializer_list<std::pair<std::string, const char*>>{
+             {"", "no subcommand"},
+             {"lock", "not a subcommand"},
+             {"run", "NAME is required"},
+             {"run lock", "-- COMMAND"},
+             {"run lock echo hi", "put -- before"},
+             {"run '' -- true", "name has 0 bytes"},
+             {"run --ttl 5 lock -- true", "--ttl is \"5\"; write a number and a unit"},
+             {"run --wait 1,5s lock -- true", "such as 500ms"},
+             {"run --wait=-1s lock -- true", "such as 500ms"},
+             {"run --ttl 1m lock -- true", "raise --max-ttl"},
+             {"run --at-least 0s lock -- true", "from 1ms"},
+             {"run -n --wait 1s lock -- true", "excludes"},
+             {"run -E 256 lock -- true", "0 to 255"},
+             {"cron '* * *' lock -- true", "3 fields"},
+             {"cron 0 3 1 1 1 lock -- true", "quote what has spaces"},
+             {"cron --time-zone Mars @daily lock -- true", "Europe/Paris"},
+             {"cron @daily '' -- true", "name has 0 bytes"},
+             {"status --nodes host:99999 lock", "port"}})
+        refuses("$R " + words, 64, cause);
+    refuses("REDLOCK_NODES= redlock status lock", 64, "set REDLOCK_NODES");
+    BOOST_TEST(
+        sh("$R run --wait ' 1.5 S' --nodes \" ${REDLOCK_NODES//,/ , },\" lock -- true").status ==
+        0);
+    for (const std::string verb : {"", "run", "cron", "status", "list", "break", "doctor"})
+        BOOST_TEST(mentions(sh("redlock " + verb + " --help").output, "Examples:\n  "));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::command
