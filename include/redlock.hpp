@@ -6,6 +6,7 @@
 #include <redlock/error.hpp>
 #include <redlock/lease.hpp>
 #include <redlock/mutex.hpp>
+#include <redlock/name_list.hpp>
 #include <redlock/options.hpp>
 #include <redlock/report.hpp>
 #include <redlock/schedule.hpp>

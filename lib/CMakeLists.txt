@@ -1,37 +1,42 @@
-set(scripts fence.lua inspect.lua probe.lua release.lua renew.lua revoke.lua scan.lua
-            swap.lua)
-list(TRANSFORM scripts PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/wire/scripts/")
+file(GLOB scripts CONFIGURE_DEPENDS wire/scripts/*.lua)
+file(GLOB script_parts CONFIGURE_DEPENDS wire/scripts/parts/*.lua)
 set(scripts_header "${CMAKE_CURRENT_BINARY_DIR}/wire/scripts.hpp")
 add_custom_command(
   OUTPUT "${scripts_header}"
   COMMAND "${CMAKE_COMMAND}" "-DSCRIPTS=${scripts}" "-DOUTPUT=${scripts_header}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/wire/embed_scripts.cmake"
-  DEPENDS ${scripts} wire/embed_scripts.cmake
+  DEPENDS ${scripts} ${script_parts} wire/embed_scripts.cmake
   VERBATIM)
 
 add_library(redlock
   "${scripts_header}"
   wire/commands.cpp
   wire/export_text.cpp
+  wire/grant_notice.cpp
   wire/lock_value.cpp
   wire/replies.cpp
   wire/reply_reader.cpp
   core/acquisition.cpp
   core/batch.cpp
   core/bequest.cpp
+  core/bundle.cpp
   core/cluster.cpp
+  core/contender.cpp
   core/diagnosis.cpp
   core/engine.cpp
   core/error.cpp
   core/handshake.cpp
   core/holding.cpp
+  core/listener.cpp
   core/listing.cpp
   core/node.cpp
   core/operation.cpp
   core/pipeline.cpp
   core/queries.cpp
+  core/queue_place.cpp
   core/report.cpp
   core/settings.cpp
+  core/slot_search.cpp
   core/trust.cpp
   net/connection.cpp
   net/driver.cpp

@@ -31,6 +31,9 @@ public:
     [[nodiscard]] lease acquire(std::string_view name, const acquire_options& options = {},
                                 const std::stop_token& stop = {});
     [[nodiscard]] lease try_acquire(std::string_view name, const acquire_options& options = {});
+    [[nodiscard]] lease acquire_all(name_list names, const acquire_options& options = {},
+                                    const std::stop_token& stop = {});
+    [[nodiscard]] lease try_acquire_all(name_list names, const acquire_options& options = {});
     [[nodiscard]] lease adopt(std::string_view exported, const acquire_options& options = {});
 
     void extend(const lease& held, std::optional<interval> ttl = {});

@@ -3,6 +3,7 @@
 #include <redlock/detail/call.hpp>
 #include <redlock/detail/guarded_run.hpp>
 #include <redlock/lease.hpp>
+#include <redlock/name_list.hpp>
 #include <redlock/options.hpp>
 #include <redlock/report.hpp>
 
@@ -46,13 +47,16 @@ public:
 
     [[nodiscard]] executor_type get_executor() const;
 
+    [[nodiscard]] interval max_ttl() const noexcept;
+
     /// `client_options::logger`, or the one that stands in for it.
     [[nodiscard]] std::shared_ptr<spdlog::logger> logger() const;
 
     /// Each node's state, in the order of `client_options::nodes`.
     [[nodiscard]] std::vector<node_health> health() const;
 
-    /// Acquires a lock, waiting for its holder and through outages.
+    /// Acquires a lock, waiting for its holder and through outages. Waiters are served in the order
+    /// in which they came.
     ///
     /// Completion: `void(error_code, lease)`. After an error the lease is empty and has the report.
     /// Errors: `misconfigured`, `name_conflict`, `too_slow`, `overloaded`, `invalid_option`. At the
@@ -84,6 +88,25 @@ public:
     template <class Token>
     auto async_try_acquire(std::string_view name, Token&& token) {
         return async_try_acquire(name, {}, std::forward<Token>(token));
+    }
+
+    /// Acquires all of several locks, or none, as one lease that is lost when any of them is. It
+    /// takes them in sorted order, so such calls cannot deadlock with each other.
+    ///
+    /// Completion, errors and cancellation: as `async_acquire`.
+    template <class Token>
+    auto async_acquire_all(name_list names, const acquire_options& options, Token&& token) {
+        return detail::async_call<lease>(
+            self_, detail::acquire_all_command{{{}, options, true}, std::move(names.names)},
+            std::forward<Token>(token));
+    }
+
+    /// The same, if all are free. Completion, errors and cancellation: as `async_try_acquire`.
+    template <class Token>
+    auto async_try_acquire_all(name_list names, const acquire_options& options, Token&& token) {
+        return detail::async_call<lease>(
+            self_, detail::acquire_all_command{{{}, options, false}, std::move(names.names)},
+            std::forward<Token>(token));
     }
 
     /// Acquires a lock as `async_acquire` does, runs the coroutine `body(lease&)`, cancels it if

@@ -54,6 +54,11 @@ public:
     /// unless `acquire_options::fence` was set.
     [[nodiscard]] std::uint64_t fence() const noexcept;
 
+    /// For a lease on several names, each has its own fence, and the one above is the first's.
+    /// Zero for a name that the lease does not have.
+    [[nodiscard]] std::uint64_t fence(std::string_view of_name) const noexcept;
+
+    /// For a semaphore, the slot's name. For several names, the first in sorted order.
     [[nodiscard]] std::string_view name() const noexcept;
 
     /// How the lock was won, why it was not, or why it was lost.
@@ -104,7 +109,7 @@ public:
     ///
     /// Completion: `void(error_code)`.
     /// Errors: `lost`, `no_quorum`, `recovering`, `misconfigured`; `invalid_option`, also if its
-    /// owner has other entries. After any error the lease is released.
+    /// owner has other entries, or it is shared or on several names. Any error releases the lease.
     /// Cancellation: releases.
     template <class Token>
     auto async_release_after(interval delay, Token&& token) {

@@ -22,17 +22,16 @@ public:
     basic_mutex& operator=(const basic_mutex&) = delete;
 
     /// Waits for the holder, and through outages. Throws `redlock::error`.
-    void lock();
+    void lock() { acquire(false); }
 
     // These return false only if someone else holds the lock, and throw `redlock::error` for any
     // other obstacle. However short the time, they try once.
-    [[nodiscard]] bool try_lock();
-    [[nodiscard]] bool try_lock_for(interval patience);
+    [[nodiscard]] bool try_lock() { return try_acquire(false); }
+    [[nodiscard]] bool try_lock_for(interval patience) { return try_acquire_for(false, patience); }
 
     template <class Clock, class Duration>
     [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& deadline) {
-        return try_lock_for(interval{deadline.time_since_epoch()} -
-                            interval{Clock::now().time_since_epoch()});
+        return try_lock_for(time_until(deadline));
     }
 
     /// Waits for a quorum's answer, for `node_timeout` at most. Does nothing if the calling thread
@@ -56,9 +55,19 @@ protected:
                 reentry rule);
     ~basic_mutex() = default;
 
+    void acquire(bool shared) const;
+    [[nodiscard]] bool try_acquire(bool shared) const;
+    [[nodiscard]] bool try_acquire_for(bool shared, interval patience) const;
+
+    template <class Clock, class Duration>
+    static interval time_until(const std::chrono::time_point<Clock, Duration>& deadline) {
+        return interval{deadline.time_since_epoch()} - interval{Clock::now().time_since_epoch()};
+    }
+
 private:
+    [[nodiscard]] acquire_options terms(bool shared) const noexcept;
     [[nodiscard]] bool reenter() const;
-    [[nodiscard]] bool keep(lease won) const;
+    [[nodiscard]] bool keep(lease won, bool shared) const;
 
     blocking_client* locks_;
     std::string name_;
@@ -72,7 +81,8 @@ private:
 /// Locking it twice in one thread throws `std::errc::resource_deadlock_would_occur`.
 class mutex : public detail::basic_mutex {
 public:
-    /// It always has a fence, and ignores `options.owner`.
+    /// It always has a fence, and ignores `options.owner` and `options.shared`. With
+    /// `options.slots`, that many threads can hold it.
     mutex(blocking_client& locks, std::string_view name, const acquire_options& options = {})
         : basic_mutex{locks, name, options, reentry::refused} {}
 };
@@ -83,6 +93,27 @@ public:
     recursive_mutex(blocking_client& locks, std::string_view name,
                     const acquire_options& options = {})
         : basic_mutex{locks, name, options, reentry::counted} {}
+};
+
+/// A SharedTimedLockable, for `std::shared_lock`. A waiting writer goes before later readers.
+class shared_mutex : public detail::basic_mutex {
+public:
+    shared_mutex(blocking_client& locks, std::string_view name, const acquire_options& options = {})
+        : basic_mutex{locks, name, options, reentry::refused} {}
+
+    void lock_shared() { acquire(true); }
+    [[nodiscard]] bool try_lock_shared() { return try_acquire(true); }
+    [[nodiscard]] bool try_lock_shared_for(interval patience) {
+        return try_acquire_for(true, patience);
+    }
+
+    template <class Clock, class Duration>
+    [[nodiscard]] bool
+    try_lock_shared_until(const std::chrono::time_point<Clock, Duration>& deadline) {
+        return try_lock_shared_for(time_until(deadline));
+    }
+
+    void unlock_shared() noexcept { unlock(); }
 };
 
 } // namespace redlock

@@ -25,6 +25,11 @@ using interval = std::chrono::duration<double>;
 inline constexpr std::size_t max_nodes = 16;
 inline constexpr std::size_t max_name_size = 8192;
 inline constexpr std::size_t max_task_size = 1024;
+inline constexpr std::size_t max_slots = 1024;
+inline constexpr std::size_t max_names = 1024;
+
+/// The slots of a semaphore are the locks `NAME:__slot__:0` and up.
+inline constexpr std::string_view slot_infix = ":__slot__:";
 
 struct credentials {
     std::string user{}; ///< Empty: the user in the node's address, if any.
@@ -103,6 +108,12 @@ struct acquire_options {
 
     /// Asks for a fencing token; see `lease::fence`.
     bool fence = false;
+
+    /// Shares the lock with other such leases, and excludes only the ordinary ones.
+    bool shared = false;
+
+    /// Makes the name a semaphore with this many slots, and acquires one of them.
+    std::optional<std::size_t> slots{};
 
     /// If this owner has a lease on the name from the same client, the call re-enters it: it gets
     /// another lease on the same terms, with no round trip. The last to be released unlocks.

@@ -3,6 +3,7 @@
 #include <boost/system/error_code.hpp>
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,7 +32,8 @@ enum class answer : std::uint8_t {
 /// What a lock's key stands for.
 enum class key_kind : std::uint8_t {
     foreign,   ///< Another library's lock.
-    lease,     ///< A lease of this library's.
+    lease,     ///< An exclusive lease of this library's.
+    shared,    ///< One of any number of shared leases.
     exported,  ///< A lease that waits for `client::async_adopt`.
     record,    ///< Left by `lease::async_release_after`.
     tombstone, ///< Left by `client::async_break`. It names the client that broke the lock.
@@ -47,6 +49,9 @@ struct holder {
     std::int64_t process_id = 0;
     std::string task{};
     std::chrono::system_clock::time_point acquired_at{};
+
+    /// How many share the lock. The other members are those of the one with the most time left.
+    std::size_t count = 1;
 };
 
 struct node_report {

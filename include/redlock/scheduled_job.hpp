@@ -35,8 +35,8 @@ struct job_options {
     std::optional<interval> max_hold{};
 
     /// How late a tick may still start, as after an outage. Once the next is due, it never does.
-    /// Above `max_ttl`, nodes that lose a record can vote again in time for a second run.
-    interval max_delay = std::chrono::seconds{5};
+    /// Unset: half of `max_ttl`, after which nodes that lost the tick's record would vote again.
+    std::optional<interval> max_delay{};
 
     /// How far the instances' wall clocks may differ. A tick stays on record for this long, or
     /// until the next tick if that is later, plus `max_delay`.

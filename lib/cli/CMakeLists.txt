@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(redlock_cli
   arguments.cpp
+  command_line.cpp
   diagnostics.cpp
   guardian.cpp
   main.cpp

@@ -200,7 +200,8 @@ private:
         CLI::App& run = add_verb(verb::run, "run", "Run a command while holding a lock",
                                  R"(  redlock run migrate -- ./migrate.sh          wait for the lock
   redlock run -n -E 0 backup -- ./backup.sh    do nothing if it is held
-  redlock run --at-least 5m mail -- ./mail.sh  from every machine's crontab
+  redlock run --at-least 4m mail -- ./mail.sh  at */5 in every machine's crontab
+  redlock run --slots 3 encode -- ./encode.sh  at most three at once
 
 The command gets REDLOCK_NAME and REDLOCK_FENCE. If the lock cannot be renewed, it
 and its children get TERM, and then KILL before the lock is free.)");
@@ -209,12 +210,20 @@ and its children get TERM, and then KILL before the lock is free.)");
         run.add_flag_callback(
                "-n,--nonblock", [this] { given_.wait = interval{}; }, "Do not wait")
             ->excludes(wait);
-        add_duration(run, "--at-least", given_.at_least,
-                     "Skip if it started this recently, or still runs");
+        CLI::Option* at_least = add_duration(run, "--at-least", given_.at_least,
+                                             "Skip if it started this recently, or still runs");
         run.add_option("-E,--conflict-exit-code", given_.busy_status,
                        "The exit status if it is held [75]")
             ->check(CLI::Range(0, 255).description(""))
             ->type_name("CODE");
+        CLI::Option* shared =
+            run.add_flag("-s,--shared", given_.shared, "Exclude only runs that are not shared")
+                ->excludes(at_least);
+        run.add_option("--slots", given_.slots, "Let this many run at once; each gets REDLOCK_SLOT")
+            ->check(CLI::Range(std::size_t{1}, max_slots).description(""))
+            ->type_name("K")
+            ->excludes(shared)
+            ->excludes(at_least);
         add_lease_options(run);
     }
 

@@ -28,6 +28,8 @@ struct arguments {
     std::optional<interval> at_least{};
     std::optional<interval> max_hold{};
     std::optional<int> busy_status{};
+    bool shared = false;
+    std::optional<std::size_t> slots{};
 
     std::string expression{};
     std::string time_zone = "UTC";

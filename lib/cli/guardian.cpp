@@ -3,11 +3,8 @@
 #include "cli/diagnostics.hpp"
 #include "cli/process_tree.hpp"
 
-#include <spdlog/fmt/fmt.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <optional>
 
 #include <poll.h>
@@ -46,7 +43,7 @@ public:
 
     ending run(const command_line& command) {
         if (uptime_now() >= order_.terminate_at)
-            return {0, 1};
+            return {.stopped = true};
         start(command);
         while (reap() && uptime_now() < kill_time()) {
             if (!terminated_at_ && uptime_now() >= terminate_time())
@@ -57,7 +54,8 @@ public:
         if (!status_)
             ::kill(own_group_ ? -command_ : command_, SIGKILL);
         kill_descendants();
-        return {status_.value_or(0), !status_ || cut_short_ ? 1 : 0};
+        return {status_.value_or(0), 0, !status_ || cut_short_,
+                !cut_short_ && terminated_at_.has_value()};
     }
 
 private:
@@ -101,6 +99,7 @@ private:
                 status_ = WIFEXITED(status) ? WEXITSTATUS(status)
                                             : exit_status::signalled + WTERMSIG(status);
                 ended_at_ = uptime_now();
+                cut_short_ = cut_short_ || ended_at_ >= order_.kill_at; // The guardian was frozen.
             }
         }
         return ended == 0;
@@ -117,26 +116,24 @@ private:
     }
 
     void terminate() {
-        cut_short_ = !status_;
+        cut_short_ = cut_short_ || !status_;
         terminated_at_ = uptime_now();
         // A renewal that comes after this does not call off the KILL.
         patience_ =
             std::min(order_.kill_at - *terminated_at_, status_ ? time_to_terminate : uptime::max());
-        const std::vector<::pid_t> all = descendants();
-        for (const ::pid_t process : all)
+        for (const ::pid_t process : descendants())
             ::kill(process, SIGTERM);
-        if (status_)
-            say("stopping what the command left running, since the lock is about to be released");
     }
 
-    void pass_on(int signal) const {
+    void pass_on(caught_signal signal) const {
         if (own_group_) {
-            ::kill(-group_, signal);
+            ::kill(-group_, signal.number);
             return;
         }
         for (const ::pid_t process : descendants()) {
-            if (::getpgid(process) == group_ || process == command_)
-                ::kill(process, signal);
+            const bool in_job = ::getpgid(process) == group_;
+            if (in_job ? !signal.typed : process == command_)
+                ::kill(process, signal.number);
         }
     }
 
@@ -154,7 +151,7 @@ private:
         [[maybe_unused]] const ::ssize_t cleared = ::read(children_.get(), &child, sizeof child);
         ::ssize_t size = 0;
         while ((size = ::recv(orders_->get(), &order_, sizeof order_, MSG_DONTWAIT)) > 0) {
-            if (order_.signal != 0)
+            if (order_.signal.number != 0)
                 pass_on(order_.signal);
         }
         return size < 0 && errno == EAGAIN;
@@ -185,30 +182,15 @@ uptime uptime_now() noexcept {
 }
 
 void guard(const command_line& command, const descriptor& orders, order first) noexcept {
-    ending result{exit_status::cannot_execute, 0};
+    ending result{.system_error = ENOMEM};
     try {
         result = guardian{orders, first}.run(command);
-    } catch (const std::exception& failure) {
-        say(fmt::format("cannot supervise the command: {}", failure.what()));
+    } catch (const std::system_error& failure) {
+        result.system_error = failure.code().value();
+    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the result says so.
     }
     ::send(orders.get(), &result, sizeof result, MSG_NOSIGNAL);
     ::_exit(0);
-}
-
-void execute(const command_line& command) {
-    for (const auto& [name, value] : command.environment)
-        ::setenv(name.c_str(), value.c_str(), 1); // NOLINT(concurrency-mt-unsafe): the only thread.
-    std::vector<std::string> words = command.words;
-    std::vector<char*> pointers(words.size() + 1);
-    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-    ::pthread_sigmask(SIG_SETMASK, &command.signal_mask, nullptr);
-    ::execvp(pointers.front(), pointers.data());
-
-    const int cause = errno;
-    const bool is_shell_line = cause == ENOENT && words.front().find(' ') != std::string::npos;
-    say(fmt::format("cannot run {:?}: {}{}", words.front(), std::generic_category().message(cause),
-                    is_shell_line ? "; for a line of shell, write -- sh -c '...'" : ""));
-    ::_exit(cause == ENOENT ? exit_status::not_found : exit_status::cannot_execute);
 }
 
 } // namespace redlock::cli

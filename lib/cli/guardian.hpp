@@ -3,13 +3,11 @@
 // The process between redlock and the command. It stops the command in time whether redlock has
 // lost the lock, is frozen or is dead.
 
+#include "cli/command_line.hpp"
 #include "cli/posix.hpp"
+#include "cli/signals.hpp"
 
 #include <chrono>
-#include <csignal>
-#include <map>
-#include <string>
-#include <vector>
 
 namespace redlock::cli {
 
@@ -17,30 +15,24 @@ namespace redlock::cli {
 using uptime = std::chrono::nanoseconds;
 uptime uptime_now() noexcept;
 
-struct command_line {
-    std::vector<std::string> words;
-    std::map<std::string, std::string> environment;
-    ::sigset_t signal_mask;
-};
-
 /// From redlock to the guardian. Each replaces the times of the one before.
 struct order {
     uptime terminate_at;
     uptime kill_at;
-    int signal; ///< To pass on, or zero.
+    caught_signal signal; ///< To pass on, unless it is zero.
 };
 
-/// The guardian's one answer, once nothing of the command is left.
+/// The guardian's one answer, once nothing of the command is left. It writes nothing else, since
+/// a full pipe could keep it from its job.
 struct ending {
-    int status;
-    int stopped; ///< Not zero if the lock's end cut the command short.
+    int status = 0;
+    int system_error = 0;
+    bool stopped = false; ///< The lock's end cut the command short.
+    bool left_processes = false;
 };
 
 /// In the forked process. `orders` is a SOCK_SEQPACKET socket.
 [[noreturn]] void guard(const command_line& command, const descriptor& orders,
                         order first) noexcept;
-
-/// Replaces this process, or exits as a shell would.
-[[noreturn]] void execute(const command_line& command);
 
 } // namespace redlock::cli

@@ -8,18 +8,18 @@
 #include <cstdlib>
 #include <set>
 #include <sstream>
-#include <utility>
 
 #include <unistd.h>
 
 namespace redlock::cli {
 
-nesting::nesting(const std::vector<node_health>& nodes, std::string_view prefix, std::string name)
-    : name_{std::move(name)} {
+nesting::nesting(const std::vector<node_health>& nodes, const arguments& given)
+    : name_{given.name}, shared_{given.shared} {
     std::set<std::string> addresses;
     for (const node_health& node : nodes)
         addresses.insert(node.address);
-    lock_ = std::hash<std::string>{}(fmt::format("{} {}{}", addresses, prefix, name_));
+    lock_ = std::hash<std::string>{}(fmt::format("{} {}{}{}", addresses, given.client.key_prefix,
+                                                 name_, given.slots ? slot_infix : ""));
     if (const char* held = std::getenv("REDLOCK_HELD")) // NOLINT(concurrency-mt-unsafe): never set.
         enclosing_ = held;
 }
@@ -30,9 +30,14 @@ std::optional<std::uint64_t> nesting::enclosing_fence() const {
     ::pid_t holder = 0;
     std::uint64_t fence = 0;
     // The variable alone proves nothing: at(1) and tmux carry it out of the run.
-    for (char colon = 0; words >> lock >> colon >> holder >> colon >> fence;) {
-        if (lock == lock_ && is_ancestor(holder))
-            return fence;
+    char mode = 0;
+    for (char colon = 0; words >> lock >> colon >> holder >> colon >> fence >> colon >> mode;) {
+        if (lock != lock_ || !is_ancestor(holder))
+            continue;
+        if (mode == 's' && !shared_)
+            throw usage_error{"an enclosing run shares this lock, so this one would wait for ever; "
+                              "drop --shared there"};
+        return fence;
     }
     return std::nullopt;
 }
@@ -41,7 +46,8 @@ std::map<std::string, std::string> nesting::environment(std::uint64_t fence) con
     std::map<std::string, std::string> added{{"REDLOCK_NAME", name_},
                                              {"REDLOCK_FENCE", std::to_string(fence)}};
     if (!enclosing_fence())
-        added["REDLOCK_HELD"] = fmt::format("{}:{}:{} {}", lock_, ::getpid(), fence, enclosing_);
+        added["REDLOCK_HELD"] = fmt::format("{}:{}:{}:{} {}", lock_, ::getpid(), fence,
+                                            shared_ ? 's' : 'x', enclosing_);
     return added;
 }
 

@@ -77,9 +77,10 @@ private:
 
 int refusal_status(const arguments& given, const report& why) {
     if (why.code == errc::busy && why.holder && why.holder->kind == key_kind::record) {
-        say(fmt::format("{:?} was run by {}; --at-least holds it back for {:.1f} s more",
+        say(fmt::format("{:?} was run by {}; --at-least holds it back for {:.1f} s more, or until "
+                        "redlock break {:?}",
                         given.name, to_string(*why.holder),
-                        interval{why.holder->expires_in}.count()));
+                        interval{why.holder->expires_in}.count(), why.name));
     } else {
         say(explain(why));
     }
@@ -87,14 +88,9 @@ int refusal_status(const arguments& given, const report& why) {
                                   : exit_status_for(why.code);
 }
 
-} // namespace
-
-int run(const arguments& given) {
-    if (given.at_least && (*given.at_least < 1ms || *given.at_least > std::chrono::days{365}))
-        throw usage_error{"--at-least must be from 1ms to 365d"};
-    const signal_relay signals;
+int run_locked(const arguments& given, const signal_relay& signals) {
     blocking_client locks{given.client};
-    const nesting nest{locks.health(), given.client.key_prefix, given.name};
+    const nesting nest{locks.health(), given};
     const std::optional<std::uint64_t> enclosing_fence = nest.enclosing_fence();
 
     lease held;
@@ -104,7 +100,10 @@ int run(const arguments& given) {
         if (given.at_least)
             turn = door.acquire(given.name + std::string{record_suffix}, {});
         if (!enclosing_fence)
-            held = door.acquire(given.name, {.max_hold = given.max_hold, .fence = true});
+            held = door.acquire(given.name, {.max_hold = given.max_hold,
+                                             .fence = true,
+                                             .shared = given.shared,
+                                             .slots = given.slots});
         if (given.at_least && !signals.stop_token().stop_requested())
             locks.release_after(turn, *given.at_least);
     } catch (const error& failure) {
@@ -114,30 +113,45 @@ int run(const arguments& given) {
     if (signals.stop_token().stop_requested())
         return exit_status::signalled + signals.stopped_by();
 
-    const command_line command{given.command,
-                               nest.environment(enclosing_fence.value_or(held.fence())),
-                               signals.original_mask()};
+    command_line command{given.command, nest.environment(enclosing_fence.value_or(held.fence())),
+                         signals.original_mask()};
     if (enclosing_fence)
         execute(command);
+    if (given.slots)
+        command.environment["REDLOCK_SLOT"] =
+            held.name().substr(given.name.size() + slot_infix.size());
     const int status = supervise(command, held, signals);
     locks.release(held);
     return status;
 }
 
+} // namespace
+
+int run(const arguments& given) {
+    if (given.at_least && (*given.at_least < 1ms || *given.at_least > std::chrono::days{365}))
+        throw usage_error{"--at-least must be from 1ms to 365d"};
+    require_program(given.command.front());
+    const signal_relay signals;
+    const int status = run_locked(given, signals);
+    signals.repeat_interrupt(status);
+    return status;
+}
+
 int cron(const arguments& given) {
     const schedule when{given.expression, given.time_zone};
+    require_program(given.command.front()); // Or this instance would take ticks from the others.
     const signal_relay signals;
     blocking_client locks{given.client};
     try {
-        locks.wait_ready(2 * given.client.node_timeout, signals.stop_token());
+        static_cast<void>(locks.inspect(given.name));
     } catch (const error& failure) {
-        if (failure.code() == errc::misconfigured)
+        if (exit_status_for(failure.code()) != exit_status::no_quorum)
             throw;
         say(explain(failure.report()));
     }
 
     given.client.logger->set_level(spdlog::level::info);
-    const nesting nest{locks.health(), given.client.key_prefix, given.name};
+    const nesting nest{locks.health(), given};
     const auto run_command = [&](const job_run& current) {
         const int status = supervise(
             {given.command, nest.environment(current.lease.fence()), signals.original_mask()},

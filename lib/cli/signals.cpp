@@ -1,5 +1,7 @@
 #include "cli/signals.hpp"
 
+#include "cli/diagnostics.hpp"
+
 #include <array>
 
 #include <poll.h>
@@ -43,19 +45,24 @@ void signal_relay::listen() {
             stopped_by_ = signal;
             stop_.request_stop();
         }
-        // A key at the terminal has signalled the command too.
-        if (caught.ssi_code != SI_KERNEL || signal == SIGHUP) {
-            [[maybe_unused]] const ::ssize_t written =
-                ::write(caught_.writing.get(), &signal, sizeof signal);
-        }
+        const caught_signal relayed{signal, caught.ssi_code == SI_KERNEL && signal != SIGHUP};
+        [[maybe_unused]] const ::ssize_t written =
+            ::write(caught_.writing.get(), &relayed, sizeof relayed);
     }
 }
 
-std::vector<int> signal_relay::take() const {
-    std::vector<int> signals;
-    for (int signal = 0; ::read(pending(), &signal, sizeof signal) > 0;)
-        signals.push_back(signal);
+std::vector<caught_signal> signal_relay::take() const {
+    std::vector<caught_signal> signals;
+    for (caught_signal next; ::read(pending(), &next, sizeof next) > 0;)
+        signals.push_back(next);
     return signals;
+}
+
+void signal_relay::repeat_interrupt(int status) const {
+    if (stopped_by_ == SIGINT && status == exit_status::signalled + SIGINT) {
+        ::pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+        static_cast<void>(std::raise(SIGINT));
+    }
 }
 
 } // namespace redlock::cli

@@ -10,6 +10,13 @@
 
 namespace redlock::cli {
 
+struct caught_signal {
+    int number = 0;
+
+    /// From a key at the terminal, which has signalled the whole job.
+    bool typed = false;
+};
+
 /// Catches the signals that a command should get, except those that are ignored, as under nohup.
 /// It must be made before any other thread.
 class signal_relay {
@@ -25,7 +32,11 @@ public:
 
     /// Readable while there is something to `take`.
     [[nodiscard]] int pending() const noexcept { return caught_.reading.get(); }
-    [[nodiscard]] std::vector<int> take() const;
+    [[nodiscard]] std::vector<caught_signal> take() const;
+
+    /// A shell script goes on after Ctrl-C unless its command dies of it. So this does that, if
+    /// `status` says that a caught INT ended the work.
+    void repeat_interrupt(int status) const;
 
     /// What the command should start with.
     [[nodiscard]] const ::sigset_t& original_mask() const noexcept { return original_mask_; }

@@ -24,7 +24,7 @@ class countdown {
 public:
     explicit countdown(const lease& held) : held_{&held}, length_{held.remaining()} {}
 
-    [[nodiscard]] order next(int signal = 0) {
+    [[nodiscard]] order next(caught_signal signal = {}) {
         const uptime now = uptime_now(); // First, so that a pause only shortens the validity.
         const uptime left = held_->remaining();
         length_ = std::max(length_, left);
@@ -48,7 +48,7 @@ private:
 /// Nothing if the guardian was killed or frozen.
 std::optional<ending> await_ending(const descriptor& guardian, countdown& times,
                                    const signal_relay& signals) {
-    const auto send = [&](int signal) {
+    const auto send = [&](caught_signal signal) {
         const order next = times.next(signal);
         ::send(guardian.get(), &next, sizeof next, MSG_DONTWAIT | MSG_NOSIGNAL);
     };
@@ -66,9 +66,9 @@ std::optional<ending> await_ending(const descriptor& guardian, countdown& times,
             }
             return std::nullopt;
         }
-        for (const int signal : signals.take())
+        for (const caught_signal signal : signals.take())
             send(signal);
-        send(0);
+        send({});
         if (times.overdue())
             return std::nullopt;
     }
@@ -111,8 +111,14 @@ int supervise(const command_line& command, const lease& held, const signal_relay
     const std::optional<ending> result = await_ending(ours, times, signals);
     if (result)
         ::waitpid(guardian, nullptr, 0);
-    kill_descendants(bystanders);
-    if (result && result->stopped == 0)
+    if (!result || result->system_error != 0)
+        kill_descendants(bystanders);
+    if (result && result->system_error != 0)
+        throw std::system_error{result->system_error, std::generic_category(),
+                                "cannot supervise the command"};
+    if (result && result->left_processes)
+        say("stopped what the command left running, since the lock is about to be released");
+    if (result && !result->stopped)
         return result->status;
     explain_stop(held, !result);
     return exit_status::lost;

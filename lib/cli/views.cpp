@@ -51,6 +51,8 @@ std::string state_of(const report& seen) {
         return "free";
     if (seen.holder->kind == key_kind::lease || seen.holder->kind == key_kind::foreign)
         return "held";
+    if (seen.holder->kind == key_kind::shared)
+        return "shared";
     if (seen.holder->kind == key_kind::record)
         return "recorded";
     return seen.holder->kind == key_kind::tombstone ? "broken" : "exported";
@@ -60,6 +62,7 @@ json as_json(const std::optional<holder>& who) {
     if (!who)
         return nullptr;
     json fields{{"kind", to_string(who->kind)},
+                {"count", who->count},
                 {"value", who->value},
                 {"expires_in_ms", who->expires_in.count()}};
     if (who->kind != key_kind::foreign) {

@@ -39,6 +39,10 @@ client::executor_type client::get_executor() const {
     return detail::executor_of(self_);
 }
 
+interval client::max_ttl() const noexcept {
+    return self_.backend ? self_.backend->max_ttl : interval{};
+}
+
 std::shared_ptr<spdlog::logger> client::logger() const {
     return self_.backend ? self_.backend->logger : logger_for({});
 }

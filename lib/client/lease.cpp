@@ -33,6 +33,10 @@ std::uint64_t lease::fence() const noexcept {
     return self_.grant ? self_.grant->fence() : 0;
 }
 
+std::uint64_t lease::fence(std::string_view of_name) const noexcept {
+    return self_.grant ? self_.grant->fence(of_name) : 0;
+}
+
 std::string_view lease::name() const noexcept {
     if (self_.grant)
         return self_.grant->name();

@@ -28,60 +28,84 @@ std::uint64_t propose_fence(context& shared) {
 /// Whether the nodes that refused an attempt show a holder that an earlier look also showed.
 bool seen_again(const report& earlier, const report& later) {
     return earlier.holder && std::ranges::any_of(later.nodes, [&](const node_report& node) {
-               return node.holder && node.holder->value == earlier.holder->value;
+               return node.holder && same_holder(*node.holder, *earlier.holder);
            });
 }
 
 } // namespace
 
-void acquisition::start() {
-    if (reenter())
+void acquisition::advance() {
+    if (round_.get() != nullptr)
         return;
-    if (now() >= asked_.deadline)
-        return give_up(errc::timed_out);
-    wake_at(asked_.deadline);
+    if (place_)
+        return follow_queue();
     if (awaits_own_address(shared()))
         return await_node_change();
-    // A swap that reached only a minority would spoil the export there for a later try.
-    if (!asked_.adopts.empty()) {
-        const answers states = current_answers(shared().nodes);
-        if (const std::optional<errc> cause = obstacle(states))
-            return fail(describe(shared(), states, *cause));
-        if (states.tally() != verdict::won)
-            return await_node_change();
+    if (!asked().adopts.empty())
+        return adopt();
+    if (!last_ticket() && ticket() == 0)
+        return attempt();
+    if (may_queue()) {
+        take_ticket();
+        place_ = std::make_unique<queue_place>(shared(), id(), asked(), key_ttl(), ticket());
     }
-    attempt();
 }
 
-bool acquisition::reenter() {
-    if (!asked_.owner || !asked_.adopts.empty())
-        return false;
-    const auto held = shared().owned.find({*asked_.owner, asked_.key});
-    if (held == shared().owned.end())
-        return false;
-    complete(held->second->enter(id(), asked_));
-    retire();
-    return true;
+milliseconds acquisition::key_ttl() const noexcept {
+    const lease_terms& terms = asked().terms;
+    return terms.max_hold
+               ? std::min(terms.ttl, ttl_for(*terms.max_hold, shared().world.settings.drift_factor))
+               : terms.ttl;
 }
 
 void acquisition::attempt() {
-    context& all = shared();
-    const settings& given = all.world.settings;
-    auto fresh =
-        std::make_shared<claim>(claim{asked_.key, all.new_value(asked_.task), asked_.adopts});
-    milliseconds ttl = asked_.terms.ttl;
-    if (asked_.terms.max_hold)
-        ttl = std::min(ttl, ttl_for(*asked_.terms.max_hold, given.drift_factor));
-
+    claim_ = shared().new_claim(asked());
+    request asking{action::acquire, claim_, key_ttl()};
+    if (!asked().adopts.empty()) {
+        asking.action = action::swap;
+        asking.text = asked().adopts;
+    } else if (asked().fence || asked().shared) {
+        asking.action = action::take;
+        asking.number = asked().fence ? propose_fence(shared()) : 0;
+    }
+    attempt_ = shared().nodes.start(std::move(asking));
+    attempt_started_ = now();
     fence_is_proposal_ = true;
-    if (!asked_.adopts.empty())
-        attempt_ = all.nodes.start({action::swap, std::move(fresh), ttl});
-    else if (asked_.fence)
-        attempt_ = all.nodes.start({action::fence, std::move(fresh), ttl, propose_fence(all)});
-    else
-        attempt_ = all.nodes.start({action::acquire, std::move(fresh), ttl});
-    valid_until_ = valid_until(attempt_->started(), ttl, given.drift_factor);
     round_ = watch(attempt_);
+}
+
+/// A swap that reached only a minority would spoil the export there for a later try.
+void acquisition::adopt() {
+    const answers states = current_answers(shared().nodes);
+    if (const std::optional<errc> cause = obstacle(states))
+        fail(describe(shared(), states, *cause));
+    else if (states.tally() == verdict::won)
+        attempt();
+    else
+        await_node_change();
+}
+
+void acquisition::on_hand_off(const hand_off& heard) {
+    if (place_)
+        place_->on_hand_off(heard);
+}
+
+void acquisition::follow_queue() {
+    see_last_ticket(place_->last_ticket());
+    victory_ = place_->won();
+    if (victory_) {
+        claim_ = victory_->claim;
+        attempt_ = nullptr;
+        attempt_started_ = now();
+        fence_is_proposal_ = true;
+        place_.reset();
+        return on_victory();
+    }
+    if (const round* refusal = place_->refusal();
+        refusal != nullptr && is_permanent(obstacle(refusal->answers())))
+        return fail(*obstacle_so_far());
+    wake_at(std::min(asked().deadline, place_->advance()));
+    await_node_change();
 }
 
 void acquisition::on_progress(round& from, std::size_t /*node*/) {
@@ -89,54 +113,65 @@ void acquisition::on_progress(round& from, std::size_t /*node*/) {
         return on_inspection(from);
     const verdict result = from.answers().tally();
     if (result == verdict::won)
-        on_won(from);
+        on_round_won(from);
     else if (result == verdict::lost && !may_prove_permanent(from.answers()))
         on_lost(from);
 }
 
-void acquisition::on_won(const round& won) {
-    context& all = shared();
-    if (now() >= valid_until_) {
-        report late = describe(all, won, errc::too_slow);
-        abandon_attempt();
-        // A waiting call outlasts a pause, but not a ttl that is shorter than the round trip.
-        if (asked_.wait && ++slow_attempts_ < most_slow_attempts)
-            return wait_or_fail(std::move(late));
-        return fail(std::move(late));
+void acquisition::on_round_won(const round& won) {
+    const time_point until =
+        valid_until(won.started(), won.request().ttl, shared().world.settings.drift_factor);
+    if (&won == attempt_.get()) {
+        victory_ = {claim_, won.answers(), won.started(), until};
+    } else if (now() < victory_->valid_until) {
+        victory_->valid_until = std::max(victory_->valid_until, until);
+        victory_->is_short = false;
     }
-
-    if (asked_.fence && won.request().fence == 0)
-        return request_fence(won, propose_fence(all));
+    victory_->fence = won.request().number;
 
     // An earlier holder's token is on a quorum, so one of this quorum's counters is at least as
     // large. The proposal stands only if it beat them all; otherwise a second round records a
     // token that does, on a quorum where the key is still ours.
-    if (asked_.fence && std::exchange(fence_is_proposal_, false) &&
-        won.largest_counter() >= won.request().fence)
-        return request_fence(won, won.largest_counter() + 1);
-
-    retire();
-    all.launch<holding>(id(), won, attempt_->started(), valid_until_, asked_);
+    if (victory_->fence != 0 && std::exchange(fence_is_proposal_, false) &&
+        won.largest_counter() >= victory_->fence && now() < victory_->valid_until)
+        return confirm(won.largest_counter() + 1);
+    on_victory();
 }
 
-void acquisition::request_fence(const round& won, std::uint64_t fence) {
+void acquisition::on_victory() {
+    if (now() >= victory_->valid_until) {
+        report late = describe(shared(), victory_->votes, errc::too_slow);
+        withdraw();
+        // A waiting call outlasts a pause, but not a ttl that is shorter than the round trip.
+        if (asked().wait && ++slow_attempts_ < most_slow_attempts)
+            return wait_or_fail(std::move(late));
+        return fail(std::move(late));
+    }
+    if (asked().fence && victory_->fence == 0)
+        return confirm(propose_fence(shared()));
+    succeed();
+    shared().launch<holding>(id(), *victory_, asked());
+}
+
+void acquisition::confirm(std::uint64_t fence) {
     shared().last_fence = std::max(shared().last_fence, fence);
-    round_ = watch(shared().nodes.start({action::fence, won.request().claim, {}, fence}));
+    round_ = watch(shared().nodes.start({action::confirm, claim_, key_ttl(), fence}));
 }
 
 void acquisition::on_lost(const round& lost) {
-    if (!asked_.adopts.empty()) {
+    if (!asked().adopts.empty()) {
         report stale = describe(shared(), lost, swap_failure(lost.answers()));
         if (stale.code == errc::lost)
             stale.detail = "the export has expired, or was adopted before";
         return fail(std::move(stale));
     }
     const std::optional<errc> cause = obstacle(lost.answers());
-    abandon_attempt();
+    attempt_ = round_.get();
+    withdraw();
     if (!cause) {
-        // SET NX does not say who is in the way, or whether anyone won.
+        // SET NX does not say who is in the way, whether anyone won, or how long the queue is.
         round_ = watch(shared().nodes.start(
-            {action::inspect, std::make_shared<claim>(claim{.key = asked_.key})}));
+            {action::inspect, std::make_shared<claim>(claim{.key = asked().key})}));
         return;
     }
     report blocked = describe(shared(), lost, *cause);
@@ -166,6 +201,12 @@ void acquisition::on_inspection(const round& look) {
     // After a split vote nobody holds the lock, and if all gave up then nobody would run.
     const bool someone_holds =
         sightings(seen) >= quorum(merged.size()) || (obstacle_ && seen_again(*obstacle_, seen));
+    if (!cause && asked().wait) { // The queue settles a split vote too.
+        seen.code = someone_holds ? errc::busy : errc::timed_out;
+        obstacle_ = std::make_unique<report>(std::move(seen));
+        see_last_ticket(look.largest_counter());
+        return resume();
+    }
     const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
     if (!undecided || !retry_soon())
         return wait_or_fail(std::move(seen));
@@ -184,7 +225,7 @@ bool acquisition::retry_soon() {
 }
 
 void acquisition::wait_or_fail(report blocked) {
-    if (!asked_.wait || blocked.code == errc::misconfigured || blocked.code == errc::name_conflict)
+    if (!asked().wait || blocked.code == errc::misconfigured || blocked.code == errc::name_conflict)
         return fail(std::move(blocked));
     obstacle_ = std::make_unique<report>(std::move(blocked));
     back_off();
@@ -193,42 +234,30 @@ void acquisition::wait_or_fail(report blocked) {
 /// Rivals separate only if their delays differ by about the length of an attempt. One that took
 /// longer than the node timeout was paused, which says nothing about the next.
 void acquisition::back_off() {
-    const duration attempt_length = std::clamp(now() - attempt_->started(), shortest_delay,
-                                               shared().world.settings.node_timeout);
+    const duration attempt_length =
+        std::clamp(now() - attempt_started_, shortest_delay, shared().world.settings.node_timeout);
     const duration longest = std::min(attempt_length * (1U << std::min(failures_++, 7U)),
                                       std::max(longest_delay, attempt_length));
-    wake_at(std::min(asked_.deadline, now() + shared().world.random.between(longest / 8, longest)));
+    wake_at(
+        std::min(asked().deadline, now() + shared().world.random.between(longest / 8, longest)));
 }
 
-void acquisition::abandon_attempt() {
+void acquisition::withdraw() {
     round_.unwatch();
-    if (attempt_ && !attempt_->request().claim->withdrawn)
-        shared().nodes.withdraw(attempt_->request().claim);
+    if (place_)
+        claim_ = std::exchange(place_, nullptr)->claim();
+    if (claim_ && !claim_->withdrawn)
+        shared().nodes.withdraw(claim_);
 }
 
-void acquisition::cancel(call_id call) {
-    if (call == id())
-        give_up(aborted());
+std::optional<report> acquisition::obstacle_so_far() const {
+    if (const round* refusal = place_ ? place_->refusal() : nullptr)
+        return describe(shared(), *refusal, obstacle(refusal->answers()).value_or(errc::busy));
+    return obstacle_ ? std::optional{*obstacle_} : std::nullopt;
 }
 
-void acquisition::give_up(error_code code) {
-    if (obstacle_) {
-        if (code != errc::timed_out)
-            obstacle_->code = code;
-        return fail(std::move(*obstacle_));
-    }
-    const context& all = shared();
-    report unfinished =
-        attempt_ ? describe(all, *attempt_, code) : describe(all, answers{all.nodes.size()}, code);
-    unfinished.name = all.world.settings.name_of(asked_.key);
-    fail(std::move(unfinished));
-}
-
-void acquisition::fail(report why) {
-    abandon_attempt();
-    const error_code code = why.code == errc::busy && !asked_.wait ? error_code{} : why.code;
-    complete(id(), std::move(why), code);
-    retire();
+report acquisition::unfinished(error_code code) const {
+    return attempt_ ? describe(shared(), *attempt_, code) : contender::unfinished(code);
 }
 
 } // namespace redlock::core

@@ -1,35 +1,39 @@
 #pragma once
 
-#include "core/operation.hpp"
+#include "core/contender.hpp"
+#include "core/queue_place.hpp"
 #include "core/round.hpp"
-#include "core/settings.hpp"
 
 #include <redlock/error.hpp>
 
 #include <memory>
 #include <optional>
-#include <string>
 
 namespace redlock::core {
 
-/// From a request to a grant: attempts, fencing, split votes and waiting.
-class acquisition final : public operation {
+/// From a request for one key to a grant: attempts, split votes, queueing and fencing.
+class acquisition final : public contender {
 public:
-    acquisition(context& shared, call_id id, acquire_request asked)
-        : operation{shared, id}, asked_{std::move(asked)} {}
+    using contender::contender;
 
-    void start() override;
-    void cancel(call_id call) override;
-    void on_node_change() override { start(); }
-    void on_alarm() override { start(); }
+    [[nodiscard]] std::optional<report> obstacle_so_far() const override;
+    void on_hand_off(const hand_off& heard) override;
 
 private:
+    void advance() override;
+
+    [[nodiscard]] report unfinished(error_code code) const override;
+    void withdraw() override;
     void on_progress(round& from, std::size_t node) override;
 
-    [[nodiscard]] bool reenter();
+    [[nodiscard]] milliseconds key_ttl() const noexcept;
     void attempt();
-    void on_won(const round& won);
-    void request_fence(const round& won, std::uint64_t fence);
+    void adopt();
+    void follow_queue();
+
+    void on_round_won(const round& won);
+    void on_victory();
+    void confirm(std::uint64_t fence);
     void on_lost(const round& lost);
     void on_inspection(const round& look);
 
@@ -37,16 +41,14 @@ private:
     void wait_or_fail(report blocked);
     void back_off();
 
-    void abandon_attempt();
-    void give_up(error_code code);
-    void fail(report why);
-
-    acquire_request asked_;
     watched_round round_;
+    std::unique_ptr<queue_place> place_;
 
     // Of the current or latest attempt.
+    std::shared_ptr<claim> claim_;
     round_ptr attempt_;
-    time_point valid_until_;
+    time_point attempt_started_;
+    std::optional<victory> victory_;
     bool fence_is_proposal_ = false;
 
     /// Why the latest decided attempt failed.

@@ -18,8 +18,9 @@ class batch {
 public:
     explicit batch(const settings& given) noexcept : settings_{&given} {}
 
-    /// Does nothing if these are the rounds that it already has.
-    void encode(const std::vector<round_ptr>& rounds);
+    /// Does nothing if these are the rounds that it already has, for a server with the same
+    /// scripts in its cache.
+    void encode(const std::vector<round_ptr>& rounds, wire::script_set cached);
     void clear() noexcept;
 
     [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
@@ -30,10 +31,11 @@ public:
     /// How many of the rounds each command serves.
     [[nodiscard]] std::span<const std::size_t> commands() const noexcept { return commands_; }
 
+    [[nodiscard]] wire::script_set scripts() const noexcept { return scripts_; }
     [[nodiscard]] bool asks_for_votes() const noexcept { return asks_for_votes_; }
 
 private:
-    void write_command(action kind);
+    void write_command(action kind, wire::lock_writer& writer);
 
     const settings* settings_;
     std::vector<round_ptr> given_;
@@ -41,6 +43,8 @@ private:
     std::vector<std::size_t> commands_;
     std::vector<wire::lock_request> locks_;
     std::string bytes_;
+    wire::script_set cached_;
+    wire::script_set scripts_;
     bool asks_for_votes_ = false;
 };
 

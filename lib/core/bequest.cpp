@@ -12,18 +12,17 @@ bequest::bequest(context& shared, call_id id, std::shared_ptr<claim> ended, key_
                  milliseconds ttl, bool fenced)
     : operation{shared, id},
       ended_{std::move(ended)},
-      heir_{std::make_shared<claim>(
-          claim{ended_->key, wire::retag(ended_->value, heir), ended_->value})},
+      heir_{std::make_shared<claim>(claim{ended_->key, wire::retag(ended_->value, heir)})},
       kind_{heir},
       ttl_{ttl},
       fenced_{fenced} {}
 
 void bequest::start() {
-    round_ = watch(shared().nodes.start({action::swap, heir_, ttl_}));
+    round_ = watch(shared().nodes.start({action::swap, heir_, ttl_, 0, ended_->value}));
     // Nobody renews a record, so this is its one chance to reach the nodes that the lease missed.
     // Not so an export: a delayed copy would let its text be adopted a second time.
     if (kind_ == key_kind::record)
-        shared().nodes.start({action::repair, heir_, ttl_});
+        shared().nodes.start({action::fill, heir_, ttl_});
 }
 
 void bequest::on_progress(round& from, std::size_t /*node*/) {

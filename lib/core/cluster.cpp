@@ -14,6 +14,20 @@ cluster::cluster(environment& world)
         nodes_.emplace_back(world, nodes_, index);
 }
 
+void cluster::listen() {
+    if (!listeners_.empty())
+        return;
+    world_->channel = fmt::format("{}{}notices:{}", world_->settings.key_prefix,
+                                  wire::reserved_prefix, wire::to_text(world_->random.next_id()));
+    for (std::size_t index = 0; index != size(); ++index)
+        listeners_.emplace_back(*world_, nodes_[index], index);
+}
+
+bool cluster::hears_notices() const noexcept {
+    const auto subscribed = [](const listener& each) { return each.since() != never; };
+    return std::cmp_greater_equal(std::ranges::count_if(listeners_, subscribed), quorum(size()));
+}
+
 round_ptr cluster::start(request asked) {
     round_ptr started{new round{std::move(asked), world_->now.steady, size()}};
     for (node& each : nodes_)
@@ -40,6 +54,8 @@ void cluster::flush() {
             active = each.flush(batch_, limit) || active;
     }
     batch_.clear();
+    for (listener& each : listeners_)
+        each.update();
 }
 
 /// Nothing waits for a straggler, so without a limit its backlog would grow for ever. The limit
@@ -67,13 +83,16 @@ bool cluster::announce() {
     for (std::size_t index = 0; index != size(); ++index) {
         const node& each = nodes_[index];
         node_status& known = statuses_[index];
+        const time_point listening_since = listeners_.empty() ? never : listeners_[index].since();
         const node_state state = each.state();
         const time_point votes_from = each.trust().votes_from();
         if (state == known.state && each.connection() == known.connection &&
-            votes_from == known.votes_from && each.server().round_trip == known.server.round_trip)
+            votes_from == known.votes_from && each.server().round_trip == known.server.round_trip &&
+            listening_since == known.listening_since)
             continue;
         const node_state before = known.state;
-        known = {state, each.detail(), votes_from, each.connection(), each.server()};
+        known = {state,         each.detail(),  votes_from, each.connection(),
+                 each.server(), listening_since};
         if (state != before)
             log_change(index, before);
         changed = true;
@@ -108,7 +127,16 @@ time_point cluster::deadline() const noexcept {
         if (each.state() == node_state::recovering)
             next = std::min(next, each.trust().votes_from());
     }
+    for (const listener& each : listeners_)
+        next = std::min(next, each.deadline());
     return next;
+}
+
+void cluster::on_deadline() {
+    for (node& each : nodes_)
+        each.on_deadline();
+    for (listener& each : listeners_)
+        each.on_deadline();
 }
 
 } // namespace redlock::core

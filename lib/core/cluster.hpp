@@ -2,6 +2,7 @@
 
 #include "core/batch.hpp"
 #include "core/environment.hpp"
+#include "core/listener.hpp"
 #include "core/node.hpp"
 #include "core/round.hpp"
 
@@ -9,6 +10,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,7 @@ struct node_status {
     time_point votes_from = never;
     connection_id connection = no_connection;
     server_facts server{};
+    time_point listening_since = never;
 };
 
 /// All nodes together: starts rounds on them, and announces changes of their states.
@@ -37,6 +40,15 @@ public:
     auto begin() noexcept { return nodes_.begin(); }
     auto end() noexcept { return nodes_.end(); }
 
+    [[nodiscard]] std::span<listener> listeners() noexcept { return listeners_; }
+    [[nodiscard]] std::span<const listener> listeners() const noexcept { return listeners_; }
+
+    /// Starts the listeners, unless they have been started.
+    void listen();
+
+    /// Whether a quorum would tell a waiter of its grant.
+    [[nodiscard]] bool hears_notices() const noexcept;
+
     /// No answer comes before the next flush.
     round_ptr start(request asked);
     round_ptr start_on(std::size_t index, request asked);
@@ -52,6 +64,7 @@ public:
     [[nodiscard]] const std::vector<node_status>& statuses() const noexcept { return statuses_; }
 
     [[nodiscard]] time_point deadline() const noexcept;
+    void on_deadline();
 
 private:
     [[nodiscard]] std::size_t backlog_limit() const;
@@ -59,6 +72,7 @@ private:
 
     environment* world_;
     std::vector<node> nodes_;
+    std::vector<listener> listeners_;
     std::vector<node_status> statuses_;
     batch batch_;
 };

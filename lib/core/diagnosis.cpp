@@ -8,7 +8,7 @@ namespace {
 
 std::size_t sightings_of(const report& seen, const holder& wanted) {
     return static_cast<std::size_t>(std::ranges::count_if(seen.nodes, [&](const node_report& node) {
-        return node.holder && node.holder->value == wanted.value;
+        return node.holder && same_holder(*node.holder, wanted);
     }));
 }
 
@@ -114,6 +114,11 @@ report describe(const context& shared, const round& asked, error_code code) {
     }
     result.holder = likeliest_holder(result);
     return result;
+}
+
+bool same_holder(const holder& one, const holder& other) noexcept {
+    return one.value == other.value ||
+           (one.kind == key_kind::shared && other.kind == key_kind::shared);
 }
 
 std::size_t sightings(const report& seen) {

@@ -16,6 +16,11 @@ namespace redlock::core {
 /// get the benefit of the doubt.
 std::optional<errc> obstacle(const answers& given);
 
+/// Whether waiting cannot remove it.
+inline bool is_permanent(std::optional<errc> cause) noexcept {
+    return cause == errc::misconfigured || cause == errc::name_conflict;
+}
+
 /// Whether the answers yet to come could make the obstacle one that waiting cannot remove.
 bool may_prove_permanent(const answers& given);
 
@@ -30,6 +35,9 @@ bool awaits_own_address(const context& shared);
 
 report describe(const context& shared, const answers& given, error_code code);
 report describe(const context& shared, const round& asked, error_code code);
+
+/// Readers count as one, since each node shows only one of them.
+bool same_holder(const holder& one, const holder& other) noexcept;
 
 /// On how many nodes a report shows its holder.
 std::size_t sightings(const report& seen);

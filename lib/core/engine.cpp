@@ -1,9 +1,10 @@
 #include "core/engine.hpp"
 
 #include "core/acquisition.hpp"
-#include "core/holding.hpp"
+#include "core/bundle.hpp"
 #include "core/listing.hpp"
 #include "core/queries.hpp"
+#include "core/slot_search.hpp"
 
 #include <redlock/error.hpp>
 
@@ -14,15 +15,6 @@
 #include <variant>
 
 namespace redlock::core {
-namespace {
-
-holding* find_lease(const context& shared, detail::lease_id lease) {
-    auto* found = dynamic_cast<holding*>(shared.find(lease.holding));
-    return found != nullptr && found->has_entry(lease.entry) ? found : nullptr;
-}
-
-} // namespace
-
 engine::engine(settings given, const identity& self, instant now)
     : context_{{std::move(given), random_source{self.seed}, now}, {self.host, self.process_id}} {}
 
@@ -67,8 +59,9 @@ bool engine::admit(call_id call, Arguments&&... arguments) {
 
 bool engine::route(call_id call, detail::acquire_command& request) {
     const environment& world = context_.world;
-    return admit<acquisition>(
-        call, acquire_request{world.settings, std::move(request), world.now.steady});
+    acquire_request asked{world.settings, std::move(request), world.now.steady};
+    return asked.slots != 0 ? admit<slot_search>(call, std::move(asked))
+                            : admit<acquisition>(call, std::move(asked));
 }
 
 bool engine::route(call_id call, detail::adopt_command& request) {
@@ -77,9 +70,12 @@ bool engine::route(call_id call, detail::adopt_command& request) {
         call, acquire_request::to_adopt(world.settings, std::move(request), world.now.steady));
 }
 
+bool engine::route(call_id call, detail::acquire_all_command& request) {
+    return admit<bundle>(call, std::move(request));
+}
+
 bool engine::route(call_id call, const detail::inspect_command& request) {
-    return admit<inspection>(call, action::inspect,
-                             claim{.key = context_.world.settings.key_for(request.name)});
+    return admit<inspection>(call, action::inspect, context_.world.settings.key_for(request.name));
 }
 
 bool engine::route(call_id call, const detail::observe_command& request) {
@@ -88,9 +84,8 @@ bool engine::route(call_id call, const detail::observe_command& request) {
 }
 
 bool engine::route(call_id call, const detail::break_command& request) {
-    return admit<inspection>(call, action::revoke,
-                             claim{.key = context_.world.settings.key_for(request.name),
-                                   .replaces = std::string{request.force ? "" : wire::format_tag}});
+    return admit<inspection>(call, action::revoke, context_.world.settings.key_for(request.name),
+                             request.force ? "" : wire::format_tag);
 }
 
 bool engine::route(call_id call, const detail::list_command& request) {
@@ -102,7 +97,7 @@ bool engine::route(call_id call, const detail::wait_ready_command& request) {
 }
 
 bool engine::route(call_id call, const detail::extend_command& request) {
-    holding* lease = find_lease(context_, request.lease);
+    lease_calls* lease = context_.find_lease(request.lease);
     if (lease == nullptr)
         return false;
     std::optional<milliseconds> ttl;
@@ -113,21 +108,21 @@ bool engine::route(call_id call, const detail::extend_command& request) {
 }
 
 bool engine::route(call_id call, const detail::wait_lost_command& request) {
-    holding* lease = find_lease(context_, request.lease);
+    lease_calls* lease = context_.find_lease(request.lease);
     if (lease != nullptr)
         lease->wait_lost(call, request.lease.entry);
     return lease != nullptr;
 }
 
 bool engine::route(call_id call, const detail::release_command& request) {
-    holding* lease = find_lease(context_, request.lease);
+    lease_calls* lease = context_.find_lease(request.lease);
     if (lease != nullptr)
         lease->release(call, request.lease.entry);
     return lease != nullptr;
 }
 
 bool engine::route(call_id call, const detail::bequeath_command& request) {
-    holding* lease = find_lease(context_, request.lease);
+    lease_calls* lease = context_.find_lease(request.lease);
     if (lease == nullptr)
         return false;
     try {
@@ -161,21 +156,59 @@ bool engine::route(call_id call, const detail::close_command& /*request*/) {
     for (const auto& entry : context_.operations)
         ids.push_back(entry.first);
     std::ranges::sort(ids); // The map's order would differ between runs.
-    for (const call_id id : ids)
-        context_.find(id)->close();
+    for (const call_id id : ids) {
+        if (operation* pending = context_.find(id))
+            pending->close();
+    }
     return true;
 }
 
-void engine::connected(std::size_t node, std::string_view local_ip,
+connection_id engine::connection(std::size_t link) const noexcept {
+    const std::size_t nodes = context_.nodes.size();
+    return link < nodes ? context_.nodes[link].connection()
+                        : context_.nodes.listeners()[link - nodes].connection();
+}
+
+listener* engine::listener_at(std::size_t link) noexcept {
+    const std::size_t nodes = context_.nodes.size();
+    return link < nodes ? nullptr : &context_.nodes.listeners()[link - nodes];
+}
+
+std::string& engine::output(std::size_t link) noexcept {
+    listener* second = listener_at(link);
+    return second != nullptr ? second->output() : context_.nodes[link].output();
+}
+
+void engine::connected(std::size_t link, std::string_view local_ip,
                        const std::optional<credentials>& login) {
+    if (listener* second = listener_at(link))
+        return second->connected(login);
     node_news_ = node_news_ || !context_.values.knows_ip();
     context_.values.set_ip(local_ip);
-    context_.nodes[node].connected(login);
+    context_.nodes[link].connected(login);
+}
+
+void engine::received(std::size_t link, std::string_view bytes) {
+    listener* second = listener_at(link);
+    if (second == nullptr)
+        return context_.nodes[link].received(bytes);
+    std::vector<hand_off> heard;
+    second->received(bytes, heard);
+    for (const hand_off& each : heard) {
+        if (operation* waiter = context_.find(each.notice.request.call))
+            waiter->on_hand_off(each);
+    }
+}
+
+void engine::disconnected(std::size_t link, std::string_view why) {
+    if (listener* second = listener_at(link))
+        second->disconnected();
+    else
+        context_.nodes[link].disconnected(why);
 }
 
 void engine::expire() {
-    for (node& each : context_.nodes)
-        each.on_deadline();
+    context_.nodes.on_deadline();
     context_.alarms.ring_until(context_.world.now.steady);
 }
 
@@ -185,9 +218,9 @@ bool engine::flush() {
     const bool changed = context_.nodes.announce();
     if (std::exchange(node_news_, false) || changed) {
         for (const call_id id : std::exchange(context_.node_watchers, {}))
-            context_.find(id)->on_node_change();
+            context_.nudge(id);
     }
-    context_.nodes.flush();
+    settle();
     if (close_by_ != never && (context_.world.now.steady >= close_by_ ||
                                std::ranges::none_of(context_.nodes, &node::has_work)))
         finish_closing();
@@ -195,10 +228,39 @@ bool engine::flush() {
     return changed;
 }
 
+/// Operations hear of each other here, and not by direct calls, which could come back to one that
+/// is in the middle of a step.
+void engine::settle() {
+    const auto has_news = [&] {
+        return !context_.nudged.empty() || !context_.inner_outcomes.empty();
+    };
+    do {
+        while (has_news()) {
+            for (detail::outcome& result : std::exchange(context_.inner_outcomes, {}))
+                deliver_inner(result);
+            for (const call_id id : std::exchange(context_.nudged, {})) {
+                if (operation* nudged = context_.find(id))
+                    nudged->on_news();
+            }
+        }
+        context_.nodes.flush();
+    } while (has_news());
+}
+
+void engine::deliver_inner(detail::outcome& result) {
+    const auto caller = context_.inner_callers.find(result.call);
+    operation* waiting = context_.find(caller->second);
+    context_.inner_callers.erase(caller);
+    if (waiting != nullptr)
+        waiting->on_inner_outcome(result);
+    if (result.grant) // Nobody took it.
+        route(no_call, detail::release_command{result.grant->id()});
+}
+
 void engine::finish_closing() {
     for (node& each : context_.nodes)
         each.shut_down();
-    context_.nodes.flush();
+    settle();
     for (const call_id call : std::exchange(close_calls_, {}))
         outcomes().push_back({.call = call});
     closed_ = true;

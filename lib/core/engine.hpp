@@ -32,16 +32,18 @@ public:
 
     void set_time(instant now) noexcept { context_.world.now = now; }
 
-    // Inputs. Those of a node are for the connection that `connection` names, and no older one.
+    /// Link i is a connection to node i modulo their number. Once a call has waited, there are two
+    /// for each node.
+    [[nodiscard]] std::size_t links() const noexcept {
+        return context_.nodes.size() + context_.nodes.listeners().size();
+    }
+
+    // Inputs. Those of a link are for the connection that `connection` names, and no older one.
     void submit(call_id call, detail::command request);
-    void connected(std::size_t node, std::string_view local_ip,
+    void connected(std::size_t link, std::string_view local_ip,
                    const std::optional<credentials>& login);
-    void received(std::size_t node, std::string_view bytes) {
-        context_.nodes[node].received(bytes);
-    }
-    void disconnected(std::size_t node, std::string_view why) {
-        context_.nodes[node].disconnected(why);
-    }
+    void received(std::size_t link, std::string_view bytes);
+    void disconnected(std::size_t link, std::string_view why);
 
     /// Acts on the deadlines that have passed.
     void expire();
@@ -53,12 +55,8 @@ public:
     bool flush();
 
     // Outputs. The driver empties the mutable ones.
-    [[nodiscard]] connection_id connection(std::size_t node) const noexcept {
-        return context_.nodes[node].connection();
-    }
-    [[nodiscard]] std::string& output(std::size_t node) noexcept {
-        return context_.nodes[node].output();
-    }
+    [[nodiscard]] connection_id connection(std::size_t link) const noexcept;
+    [[nodiscard]] std::string& output(std::size_t link) noexcept;
     [[nodiscard]] std::vector<detail::outcome>& outcomes() noexcept { return context_.outcomes; }
     [[nodiscard]] std::vector<notice>& notices() noexcept { return context_.world.notices; }
     [[nodiscard]] const std::vector<node_status>& statuses() const noexcept {
@@ -75,6 +73,7 @@ public:
 private:
     bool route(call_id call, detail::acquire_command& request);
     bool route(call_id call, detail::adopt_command& request);
+    bool route(call_id call, detail::acquire_all_command& request);
     bool route(call_id call, const detail::inspect_command& request);
     bool route(call_id call, const detail::observe_command& request);
     bool route(call_id call, const detail::break_command& request);
@@ -90,6 +89,10 @@ private:
     /// Returns false if the client is closing, and throws if it is overloaded.
     template <class Operation, class... Arguments>
     bool admit(call_id call, Arguments&&... arguments);
+
+    [[nodiscard]] listener* listener_at(std::size_t link) noexcept;
+    void settle();
+    void deliver_inner(detail::outcome& result);
 
     context context_;
     bool node_news_ = false;

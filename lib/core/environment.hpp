@@ -24,6 +24,9 @@ struct environment {
     random_source random;
     instant now;
     std::vector<notice> notices{};
+
+    /// Where nodes tell this client of its grants. Empty until its first wait.
+    std::string channel{};
 };
 
 } // namespace redlock::core

@@ -6,34 +6,38 @@
 #include <redlock/detail/messages.hpp>
 #include <redlock/report.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace redlock::core {
 
 /// The part of a lease that its owner's threads share with the engine.
 class grant {
 public:
-    grant(detail::call_id id, const round& won, std::string_view name, time_point valid_until)
+    grant(detail::call_id id, const victory& won, std::string_view name, time_point valid_until)
         : id_{id, id},
-          claim_{won.request().claim},
+          claim_{won.claim},
           name_{name},
-          fence_{won.request().fence},
-          votes_{won.answers()},
+          fence_{won.fence},
+          votes_{won.votes},
           valid_until_{valid_until} {}
 
-    /// A re-entry, whose validity and loss are those of the first entry.
-    grant(detail::call_id entry, std::shared_ptr<grant> first)
-        : id_{first->id_.holding, entry},
-          claim_{first->claim_},
-          name_{first->name_},
-          fence_{first->fence_},
-          votes_{first->votes_},
-          first_{std::move(first)} {}
+    /// A re-entry, or a lease on several names: valid while all its parts are.
+    grant(detail::lease_id id, std::vector<std::shared_ptr<grant>> parts)
+        : id_{id},
+          claim_{parts.front()->claim_},
+          name_{parts.front()->name_},
+          fence_{parts.front()->fence_},
+          votes_{parts.front()->votes_} {
+        for (std::shared_ptr<grant>& part : parts)
+            parts_.push_back(part->parts_.empty() ? std::move(part) : part->parts_.front());
+    }
 
     [[nodiscard]] detail::lease_id id() const noexcept { return id_; }
     [[nodiscard]] std::string_view name() const noexcept { return name_; }
@@ -41,18 +45,21 @@ public:
     [[nodiscard]] std::uint64_t fence() const noexcept { return fence_; }
     [[nodiscard]] const answers& votes() const noexcept { return votes_; }
 
-    /// Whoever sees the validity run out ends it for good, so that a renewal that another thread
-    /// is just recording cannot revive it.
+    [[nodiscard]] std::uint64_t fence(std::string_view name) const noexcept {
+        for (const std::shared_ptr<grant>& part : parts_) {
+            if (part->name_ == name)
+                return part->fence_;
+        }
+        return name == name_ ? fence_ : 0;
+    }
+
     [[nodiscard]] duration remaining(time_point now) noexcept {
         if (surrendered())
             return {};
-        std::atomic<time_point>& validity = (first_ ? *first_ : *this).valid_until_;
-        time_point until = validity.load();
-        while (until <= now) {
-            if (validity.compare_exchange_weak(until, long_ago))
-                return {};
-        }
-        return until - now;
+        duration least = parts_.empty() ? own_remaining(now) : duration::max();
+        for (const std::shared_ptr<grant>& part : parts_)
+            least = std::min(least, part->own_remaining(now));
+        return least;
     }
 
     /// Fails if the validity has been ended.
@@ -69,9 +76,11 @@ public:
     }
 
     [[nodiscard]] std::shared_ptr<const report> loss() const {
-        const grant& first = first_ ? *first_ : *this;
-        const std::scoped_lock guard{first.mutex_};
-        return first.loss_;
+        for (const std::shared_ptr<grant>& part : parts_) {
+            if (auto why = part->own_loss())
+                return why;
+        }
+        return own_loss();
     }
 
     /// The owner lets go of this entry.
@@ -80,12 +89,28 @@ public:
     [[nodiscard]] bool surrendered() const noexcept { return surrendered_.load(); }
 
 private:
+    /// Whoever sees the validity run out ends it for good, so that a renewal that another thread
+    /// is just recording cannot revive it.
+    [[nodiscard]] duration own_remaining(time_point now) noexcept {
+        time_point until = valid_until_.load();
+        while (until <= now) {
+            if (valid_until_.compare_exchange_weak(until, long_ago))
+                return {};
+        }
+        return until - now;
+    }
+
+    [[nodiscard]] std::shared_ptr<const report> own_loss() const {
+        const std::scoped_lock guard{mutex_};
+        return loss_;
+    }
+
     detail::lease_id id_;
     std::shared_ptr<const claim> claim_; // Only the key and the value, which never change.
     std::string_view name_;
     std::uint64_t fence_;
     answers votes_;
-    std::shared_ptr<grant> first_;
+    std::vector<std::shared_ptr<grant>> parts_; // First entries, of one name each.
     std::atomic<bool> surrendered_ = false;
     std::atomic<time_point> valid_until_;
     mutable std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include "core/bequest.hpp"
 #include "core/context.hpp"
 #include "core/diagnosis.hpp"
+#include "core/queue_place.hpp"
 #include "core/validity.hpp"
 
 #include <algorithm>
@@ -11,26 +12,32 @@
 
 namespace redlock::core {
 
-holding::holding(context& shared, call_id id, const round& won, time_point started,
-                 time_point valid_until, const acquire_request& asked)
+holding::holding(context& shared, call_id id, const victory& won, const acquire_request& asked)
     : operation{shared, id},
-      claim_{won.request().claim},
+      claim_{won.claim},
       owner_{asked.owner},
       entries_{id},
       ttl_{asked.terms.ttl},
       warning_{std::min<duration>({ttl_, asked.terms.max_hold.value_or(ttl_), milliseconds{500}}) /
                50},
-      hold_until_{asked.terms.max_hold ? started + *asked.terms.max_hold : never},
-      valid_until_{std::min(valid_until, hold_until_)},
-      auto_renew_{asked.terms.auto_renew} {
+      hold_until_{asked.terms.max_hold ? won.started + *asked.terms.max_hold : never},
+      valid_until_{std::min(won.valid_until, hold_until_)},
+      auto_renew_{asked.terms.auto_renew},
+      is_shared_{asked.shared} {
     grant_ =
         std::make_shared<grant>(id, won, shared.world.settings.name_of(claim_->key), valid_until_);
-    plan_renewal(started);
+    plan_renewal(won.started);
+    // Not at once, since a lock that is handed over is often held only briefly.
+    if (won.is_short && renew_at_ != never)
+        renew_at_ = std::min(
+            renew_at_, now() + std::min<duration>(milliseconds{20}, (valid_until_ - now()) / 3));
 }
 
 void holding::start() {
-    if (owner_)
+    if (owner_) { // It may replace one that the owner has lost, and not yet released.
+        shared().owned.erase({*owner_, claim_->key});
         shared().owned.emplace(std::pair{*owner_, std::string_view{claim_->key}}, this);
+    }
     complete({.call = id(), .grant = grant_});
     schedule();
 }
@@ -45,10 +52,13 @@ detail::outcome holding::enter(call_id call, const acquire_request& asked) {
         return {call, errc::lost, grant_->loss()};
     if (asked.fence && grant_->fence() == 0)
         return refusal(errc::invalid_option, "its first entry has no fence; ask for one there");
+    if (is_shared_ && !asked.shared)
+        return refusal(errc::invalid_option, "its owner shares it, and cannot also have it alone");
     if (entries_.size() == most_entries)
         return refusal(errc::overloaded, "its owner has 65,536 entries");
     entries_.push_back(call);
-    return {.call = call, .grant = std::make_shared<grant>(call, grant_)};
+    return {.call = call,
+            .grant = std::make_shared<grant>(detail::lease_id{id(), call}, std::vector{grant_})};
 }
 
 bool holding::has_entry(call_id entry) const noexcept {
@@ -97,15 +107,14 @@ void holding::on_alarm() {
     schedule();
 }
 
-void holding::admit_wait() const {
-    constexpr std::ptrdiff_t most_waits = 1024;
+std::size_t holding::pending_calls() const {
     const auto renewing = std::ranges::count(renewals_, verdict::pending, &renewal::result);
-    if (renewing + std::ssize(loss_watchers_) >= most_waits)
-        throw error{{.code = errc::overloaded, .detail = "one lease has 1,024 pending calls"}};
+    return static_cast<std::size_t>(renewing) + loss_watchers_.size();
 }
 
 void holding::extend(call_id call, std::optional<milliseconds> ttl) {
-    admit_wait();
+    if (call < first_inner_call)
+        admit_wait(pending_calls());
     if (lose_if_expired())
         complete({.call = call, .code = errc::lost, .report = grant_->loss()});
     else
@@ -173,8 +182,10 @@ void holding::on_renewed(const round& won) {
 void holding::repair(const round& won, std::size_t node) {
     if (won.answers()[node] != answer::absent)
         return;
-    shared().nodes.start_on(node, {action::repair, claim_, won.request().ttl});
-    // A waiter's attempt may be on the node just then, so an early renewal checks the repair.
+    // A waiter may have the node just then. Ticket zero is first in the queue when it yields, and
+    // an early renewal checks the repair.
+    const milliseconds ttl = won.request().ttl;
+    shared().nodes.start_on(node, {action::wait, claim_, ttl, 0, silent_terms(ttl)});
     constexpr std::uint8_t most_checks = 64;
     if (unverified_repairs_ != most_checks) {
         ++unverified_repairs_;
@@ -205,7 +216,8 @@ void holding::end_waits(error_code for_watchers, const std::shared_ptr<const rep
 }
 
 void holding::wait_lost(call_id call, call_id entry) {
-    admit_wait();
+    if (call < first_inner_call)
+        admit_wait(pending_calls());
     if (lose_if_expired())
         complete({.call = call});
     else
@@ -216,11 +228,14 @@ void holding::let_go() {
     stage_ = stage::releasing;
     grant_->end();
     end_waits(aborted(), nullptr);
-    if (owner_)
-        shared().owned.erase({*owner_, claim_->key});
+    const auto listed = owner_ ? shared().owned.find({*owner_, claim_->key}) : shared().owned.end();
+    if (listed != shared().owned.end() && listed->second == this)
+        shared().owned.erase(listed);
 }
 
 void holding::bequeath(call_id call, key_kind heir, std::optional<interval> lifetime) {
+    if (is_shared_)
+        refuse_option("a shared lease cannot be exported or kept as a record");
     if (entries_.size() != 1)
         refuse_option(
             "its owner has other entries, which still need the lock; release those first");

@@ -16,11 +16,9 @@
 namespace redlock::core {
 
 /// From a grant to its end: renewal, repair, loss and release.
-class holding final : public operation {
+class holding final : public operation, lease_calls {
 public:
-    /// `started` and `valid_until` are those of the attempt that set the key.
-    holding(context& shared, call_id id, const round& won, time_point started,
-            time_point valid_until, const acquire_request& asked);
+    holding(context& shared, call_id id, const victory& won, const acquire_request& asked);
     holding(const holding&) = delete;
     holding& operator=(const holding&) = delete;
     ~holding() override { grant_->end(); }
@@ -30,14 +28,13 @@ public:
 
     /// Gives the owner another entry, or says why not.
     [[nodiscard]] detail::outcome enter(call_id call, const acquire_request& asked);
-    [[nodiscard]] bool has_entry(call_id entry) const noexcept;
 
-    void extend(call_id call, std::optional<milliseconds> ttl);
-    void wait_lost(call_id call, call_id entry);
-    void release(call_id call, call_id entry);
-
-    /// Throws `redlock::error` and changes nothing, or ends the lease.
-    void bequeath(call_id call, key_kind heir, std::optional<interval> lifetime);
+    [[nodiscard]] lease_calls* as_lease() noexcept override { return this; }
+    [[nodiscard]] bool has_entry(call_id entry) const noexcept override;
+    void extend(call_id call, std::optional<milliseconds> ttl) override;
+    void wait_lost(call_id call, call_id entry) override;
+    void release(call_id call, call_id entry) override;
+    void bequeath(call_id call, key_kind heir, std::optional<interval> lifetime) override;
 
     void cancel(call_id call) override;
     void close() override;
@@ -64,7 +61,7 @@ private:
     void renew_soon();
     void schedule();
     bool lose_if_expired();
-    void admit_wait() const;
+    [[nodiscard]] std::size_t pending_calls() const;
 
     void renew(call_id call, milliseconds ttl);
     void on_renewal(renewal& asked, std::size_t node);
@@ -89,6 +86,7 @@ private:
     time_point valid_until_;
     time_point renew_at_ = never;
     bool auto_renew_;
+    bool is_shared_;
     stage stage_ = stage::held;
     std::uint8_t unverified_repairs_ = 0;
 

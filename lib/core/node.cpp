@@ -9,18 +9,6 @@
 #include <utility>
 
 namespace redlock::core {
-namespace {
-
-/// None after one failure, then doubling from 10 ms to a second.
-duration back_off(unsigned failures) {
-    if (failures < 2)
-        return {};
-    return std::min<duration>(milliseconds{10} * (1U << std::min(failures - 2, 7U)),
-                              std::chrono::seconds{1});
-}
-
-} // namespace
-
 node::node(environment& world, const std::vector<node>& peers, std::size_t index)
     : world_{&world},
       peers_{&peers},
@@ -51,6 +39,7 @@ void node::connect() {
     ++connection_;
     reader_ = {};
     probed_at_ = never;
+    cached_scripts_.reset();
     trust_.reconnect();
     enter(stage::connecting);
 }
@@ -80,8 +69,7 @@ void node::drop(fault cause, bool expect_back) {
             outbox_.owe(std::move(unanswered));
     }
     output_.clear();
-    const duration delay = back_off(++failures_);
-    next_contact_ = now() + world_->random.between(delay / 2, delay);
+    next_contact_ = now() + world_->random.back_off(++failures_);
     enter(stage::backing_off);
 }
 
@@ -122,14 +110,15 @@ bool node::flush(batch& shared, std::size_t backlog_limit) {
         return true;
 
     const bool was_idle = pipeline_.empty();
-    shared.encode(sending_);
+    shared.encode(sending_, cached_scripts_);
+    cached_scripts_ |= shared.scripts();
     sending_.clear();
     output_ += shared.bytes();
     pipeline_.expect(shared);
     if (shared.asks_for_votes() && trust_.needs_probes()) {
         send_probe();
     } else if (shared.asks_for_votes()) {
-        wire::write_epoch_read(output_, world_->settings.marker_key);
+        wire::write_epoch_read(output_, world_->settings.keys.marker);
         pipeline_.expect(step::epoch_read);
     }
     if (was_idle)
@@ -163,14 +152,14 @@ bool node::admit(const round_ptr& next, std::size_t backlog_limit) {
         next->record(index_, answer::timed_out);
         return false;
     }
-    if (asked.action != action::renew && asked.ttl != milliseconds{})
+    if (leaves_value(asked.action))
         asked.claim->written.set(index_);
     return true;
 }
 
 void node::send_probe() {
     const bool was_idle = pipeline_.empty();
-    wire::write_probe(output_, world_->settings.marker_key,
+    wire::write_probe(output_, world_->settings.keys.marker,
                       wire::to_text(world_->random.next_id()));
     pipeline_.expect(step::probe);
     probed_at_ = std::min(probed_at_, now());
@@ -257,6 +246,12 @@ void node::on_probe(const wire::probe& seen) {
 
 void node::on_refusal(const std::string& error_reply) {
     const std::vector<round_ptr> refused = pipeline_.pop();
+    if (error_reply.starts_with("NOSCRIPT")) { // Nothing has run, so it is safe to send again.
+        cached_scripts_.reset();
+        for (const round_ptr& each : refused)
+            outbox_.push(each);
+        return;
+    }
     const fault cause = fault_of(error_reply);
     for (const round_ptr& each : refused) {
         // One forbidden key denies a whole script call, before any of it has run.

@@ -92,6 +92,7 @@ private:
     /// When the oldest unanswered probe was sent.
     time_point probed_at_ = never;
 
+    wire::script_set cached_scripts_;
     server_facts server_;
     core::trust trust_;
     watchdog watchdog_;

@@ -2,6 +2,8 @@
 
 #include "core/context.hpp"
 
+#include <redlock/error.hpp>
+
 #include <cerrno>
 #include <utility>
 
@@ -23,8 +25,15 @@ void operation::await_node_change() {
     context_->node_watchers.insert(id_);
 }
 
+call_id operation::new_inner_call() {
+    context_->inner_callers.emplace(context_->next_inner_call, id_);
+    return context_->next_inner_call++;
+}
+
 void operation::complete(detail::outcome result) {
-    if (result.call != no_call)
+    if (result.call >= first_inner_call)
+        context_->inner_outcomes.push_back(std::move(result));
+    else if (result.call != no_call)
         context_->outcomes.push_back(std::move(result));
 }
 
@@ -39,6 +48,11 @@ void operation::retire() {
     const auto entry = context_->operations.find(id_);
     context_->retired.push_back(std::move(entry->second));
     context_->operations.erase(entry);
+}
+
+void lease_calls::admit_wait(std::size_t pending) {
+    if (pending >= 1024)
+        throw error{{.code = errc::overloaded, .detail = "one lease has 1,024 pending calls"}};
 }
 
 } // namespace redlock::core

@@ -12,6 +12,11 @@ using detail::call_id;
 using detail::no_call;
 
 struct context;
+struct hand_off;
+class lease_calls;
+
+/// Calls that operations make themselves are numbered from here.
+inline constexpr call_id first_inner_call = call_id{1} << 63U;
 
 /// `boost::asio::error::operation_aborted`, which the core cannot name.
 error_code aborted() noexcept;
@@ -34,10 +39,18 @@ public:
     /// The client is closing.
     virtual void close() { cancel(id_); }
 
-    /// Follows `await_node_change`.
-    virtual void on_node_change() {}
+    /// Follows `await_node_change`, or `context::nudge`.
+    virtual void on_news() {}
+
+    virtual void on_hand_off(const hand_off& /*heard*/) {}
+
+    /// The outcome of a call that came from `new_inner_call`.
+    virtual void on_inner_outcome(detail::outcome& /*result*/) {}
 
     void on_alarm() override {}
+
+    /// Null unless it is a lease.
+    [[nodiscard]] virtual lease_calls* as_lease() noexcept { return nullptr; }
 
 protected:
     virtual void on_progress(round& /*from*/, std::size_t /*node*/) {}
@@ -48,6 +61,7 @@ protected:
     watched_round watch(round_ptr started) noexcept { return {std::move(started), *this}; }
     void wake_at(time_point at) noexcept;
     void await_node_change();
+    [[nodiscard]] call_id new_inner_call();
 
     void complete(detail::outcome result);
     void complete(call_id call, report said, error_code code);
@@ -64,6 +78,24 @@ private:
     context* context_;
     call_id id_;
     bool retired_ = false;
+};
+
+/// An operation that a lease's calls go to.
+class lease_calls {
+public:
+    [[nodiscard]] virtual bool has_entry(call_id entry) const noexcept = 0;
+    virtual void extend(call_id call, std::optional<milliseconds> ttl) = 0;
+    virtual void wait_lost(call_id call, call_id entry) = 0;
+    virtual void release(call_id call, call_id entry) = 0;
+
+    /// Throws `redlock::error` and changes nothing, or ends the lease.
+    virtual void bequeath(call_id call, key_kind heir, std::optional<interval> lifetime) = 0;
+
+protected:
+    ~lease_calls() = default;
+
+    /// Throws `redlock::error` if a lease with so many pending calls can take no more.
+    static void admit_wait(std::size_t pending);
 };
 
 } // namespace redlock::core

@@ -3,6 +3,7 @@
 #include "wire/lock_value.hpp"
 #include "wire/replies.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace redlock::core {
@@ -10,6 +11,13 @@ namespace {
 
 answer read_ownership(const wire::element& from) {
     return wire::read_integer(from) == 1 ? answer::granted : answer::absent;
+}
+
+/// Zero for a reply that is not cut into equal parts.
+std::size_t elements_per_lock(action kind) {
+    if (kind == action::wait || kind == action::revoke || kind == action::inspect)
+        return 4;
+    return kind == action::acquire || kind == action::fill || kind == action::scan ? 0 : 1;
 }
 
 } // namespace
@@ -37,13 +45,10 @@ std::vector<round_ptr> pipeline::pop() {
 void pipeline::read_answers(const wire::reply& from) {
     const std::size_t count = commands_.front().rounds;
     const action kind = rounds_.front()->request().action;
-    std::span<const wire::element> results;
     const bool all_released = kind == action::release && from.type == wire::reply_type::integer;
-    if (kind == action::inspect || kind == action::revoke)
-        results = wire::read_array(from, 2 * count);
-    else if (kind != action::acquire && kind != action::repair && kind != action::scan &&
-             !all_released)
-        results = wire::read_array(from, count);
+    const std::size_t width = all_released ? 0 : elements_per_lock(kind);
+    const auto results =
+        width != 0 ? wire::read_array(from, width * count) : std::span<const wire::element>{};
 
     // A round leaves the queue only after its part was read, in case that throws.
     for (std::size_t i = 0; i != count; ++i, rounds_.pop_front()) {
@@ -53,13 +58,14 @@ void pipeline::read_answers(const wire::reply& from) {
         case action::release:
             asked.record(node_, all_released ? answer::granted : read_ownership(results[i]));
             continue;
-        case action::repair:
+        case action::fill:
             wire::read_set(from);
             continue;
         case action::acquire:
             given = wire::read_set(from) ? answer::granted : answer::held;
             break;
-        case action::fence:
+        case action::take:
+        case action::confirm:
             given = read_counter(asked, results[i]);
             break;
         case action::swap:
@@ -70,9 +76,10 @@ void pipeline::read_answers(const wire::reply& from) {
             asked.add({.node = node_, .scanned = wire::read_scan(from)});
             given = answer::granted;
             break;
+        case action::wait:
         case action::revoke:
         case action::inspect:
-            given = read_sighting(asked, results[2 * i], results[(2 * i) + 1]);
+            given = read_sighting(asked, results.subspan(width * i, width));
             break;
         }
         held_votes_.push_back({std::move(rounds_.front()), given});
@@ -92,14 +99,17 @@ answer pipeline::read_counter(round& asked, const wire::element& from) const {
     return answer::granted;
 }
 
-answer pipeline::read_sighting(round& asked, const wire::element& lifetime,
-                               const wire::element& value) const {
+answer pipeline::read_sighting(round& asked, std::span<const wire::element> sighting) const {
     constexpr std::int64_t no_key = -2;
-    const milliseconds left{wire::read_integer(lifetime)};
+    constexpr milliseconds century = std::chrono::years{100};
+    const milliseconds left = std::min(milliseconds{wire::read_integer(sighting[0])}, century);
+    const wire::element& value = sighting[1];
+    asked.see_counter(static_cast<std::uint64_t>(wire::read_integer(sighting[3])) %
+                      wire::fence_limit);
     if (left.count() == no_key)
         return answer::absent;
     if (value.type == wire::reply_type::nil) {
-        asked.add({node_, "the key is not a string"});
+        asked.add({node_, "the key is of another type"});
         return answer::conflict;
     }
     if (left.count() < 0) {
@@ -108,15 +118,19 @@ answer pipeline::read_sighting(round& asked, const wire::element& lifetime,
     }
     holder seen = wire::read_value(wire::read_text(value));
     seen.expires_in = left;
+    seen.count = static_cast<std::size_t>(wire::read_integer(sighting[2]));
+    const bool is_ours =
+        asked.request().action == action::wait && seen.value == asked.request().claim->value;
     asked.add({.node = node_, .holder = std::move(seen)});
-    return answer::held;
+    return is_ours ? answer::granted : answer::held;
 }
 
 void pipeline::confirm_votes(time_point votes_from) {
     for (const auto& [asked, given] : held_votes_) {
         const request& what = asked->request();
         // A refused SET leaves nothing to release.
-        if (given == answer::held && what.ttl != milliseconds{})
+        if (given == answer::held &&
+            (what.action == action::acquire || what.action == action::take))
             what.claim->written.reset(node_);
 
         // That a renewal's key is missing is true whatever the node forgot, and calls for repair.

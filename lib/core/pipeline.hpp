@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <vector>
 
 namespace redlock::core {
@@ -61,8 +62,7 @@ private:
     };
 
     answer read_counter(round& asked, const wire::element& from) const;
-    answer read_sighting(round& asked, const wire::element& lifetime,
-                         const wire::element& value) const;
+    answer read_sighting(round& asked, std::span<const wire::element> sighting) const;
 
     std::size_t node_;
     std::deque<command> commands_;

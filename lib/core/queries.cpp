@@ -25,7 +25,7 @@ void inspection::on_progress(round& from, std::size_t /*node*/) {
         seen.holder.reset();
     if (!code && seen.holder)
         seen.code = errc::busy;
-    if (!code && seen.holder && !seen.holder->value.starts_with(request_.claim->replaces)) {
+    if (!code && seen.holder && !seen.holder->value.starts_with(request_.text)) {
         code = errc::busy;
         seen.detail = "another library's lock is broken only by force";
     }
@@ -48,14 +48,13 @@ void observation::start() {
 void observation::on_progress(round& from, std::size_t /*node*/) {
     const answers& given = from.answers();
     const std::optional<errc> cause = obstacle(given);
-    const bool permanent = cause == errc::misconfigured || cause == errc::name_conflict;
+    const bool permanent = is_permanent(cause);
     report seen = describe(shared(), from, permanent ? error_code{*cause} : error_code{});
 
     // A key on a minority may be an attempt that fails, so it says nothing either way.
     const bool on_quorum = seen.holder && sightings(seen) >= quorum(given.size());
     const bool certain = on_quorum || given.count(answer::absent) >= quorum(given.size());
-    if (!on_quorum ||
-        (seen.holder->kind != key_kind::lease && seen.holder->kind != key_kind::foreign))
+    if (!on_quorum || seen.holder->kind > key_kind::shared)
         seen.holder.reset();
 
     if (permanent || (certain && known_value_ != (seen.holder ? seen.holder->value : ""))) {

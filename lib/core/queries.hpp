@@ -16,13 +16,17 @@ namespace redlock::core {
 /// purpose is to show each one's view.
 class inspection final : public operation {
 public:
-    inspection(context& shared, call_id id, action kind, claim subject)
-        : operation{shared, id}, request_{kind, std::make_shared<claim>(std::move(subject))} {}
+    inspection(context& shared, call_id id, action kind, std::string key,
+               std::string_view replaceable = {})
+        : operation{shared, id},
+          request_{.action = kind,
+                   .claim = std::make_shared<claim>(claim{std::move(key)}),
+                   .text = std::string{replaceable}} {}
 
     void start() override;
     void cancel(call_id call) override;
 
-    void on_node_change() override { start(); }
+    void on_news() override { start(); }
 
 private:
     void on_progress(round& from, std::size_t node) override;
@@ -60,7 +64,7 @@ public:
 
     void start() override;
     void cancel(call_id call) override;
-    void on_node_change() override { start(); }
+    void on_news() override { start(); }
     void on_alarm() override { start(); }
 
 private:

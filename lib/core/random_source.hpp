@@ -6,6 +6,7 @@
 #include <boost/random/taus88.hpp>
 #include <boost/random/uniform_int_distribution.hpp>
 
+#include <algorithm>
 #include <cstdint>
 
 namespace redlock::core {
@@ -26,6 +27,19 @@ public:
     duration between(duration least, duration most) {
         return duration{
             boost::random::uniform_int_distribution{least.count(), most.count()}(generator_)};
+    }
+
+    std::size_t below(std::size_t limit) {
+        return boost::random::uniform_int_distribution<std::size_t>{0, limit - 1}(generator_);
+    }
+
+    /// Before connecting again: none after one failure, then doubling from 10 ms to a second.
+    duration back_off(unsigned failures) {
+        if (failures < 2)
+            return {};
+        const duration longest = std::min<duration>(
+            milliseconds{10} * (1U << std::min(failures - 2, 7U)), std::chrono::seconds{1});
+        return between(longest / 2, longest);
     }
 
 private:

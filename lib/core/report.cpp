@@ -31,7 +31,7 @@ std::string advice(const report& about) {
 }
 
 std::string_view deed(key_kind kind) {
-    constexpr std::array deeds{"held", "held", "exported", "recorded", "broken"};
+    constexpr std::array deeds{"held", "held", "shared", "exported", "recorded", "broken"};
     return deeds.at(static_cast<std::size_t>(kind));
 }
 
@@ -66,9 +66,11 @@ std::string to_string(const holder& value) {
         return fmt::format("another library (value {:?}, {:.1f} s left)",
                            std::string_view{value.value}.substr(0, shown), left);
     }
-    return fmt::format("{} (host {}, pid {}, task {:?}{})", escaped(value.ip), escaped(value.host),
-                       value.process_id, value.task,
-                       value.kind == key_kind::record ? "" : fmt::format(", {:.1f} s left", left));
+    const std::string others = value.count > 1 ? fmt::format(" and {} more", value.count - 1) : "";
+    return fmt::format("{} (host {}, pid {}, task {:?}{}){}", escaped(value.ip),
+                       escaped(value.host), value.process_id, value.task,
+                       value.kind == key_kind::record ? "" : fmt::format(", {:.1f} s left", left),
+                       others);
 }
 
 std::string_view to_string(answer value) noexcept {
@@ -79,7 +81,7 @@ std::string_view to_string(answer value) noexcept {
 }
 
 std::string_view to_string(key_kind value) noexcept {
-    constexpr std::array names{"foreign", "lease", "exported", "record", "tombstone"};
+    constexpr std::array names{"foreign", "lease", "shared", "exported", "record", "tombstone"};
     return names.at(static_cast<std::size_t>(value));
 }
 

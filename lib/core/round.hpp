@@ -27,9 +27,6 @@ struct claim {
     std::string key{};
     std::string value{};
 
-    /// For `swap`, the value to replace. For `revoke`, the start of the values to replace.
-    std::string replaces{};
-
     /// The nodes that may have the key, and so are due a release.
     std::bitset<max_nodes> written{};
 
@@ -37,27 +34,40 @@ struct claim {
     bool withdrawn = false;
 };
 
-/// In the order of a batch: a release frees its key for an acquire, which precedes its renewal.
+/// In the order of a batch. A waiter that yields is back in the queue before its release hands the
+/// lock on. A release frees its key for an acquire, which precedes its renewal.
 enum class action : std::uint8_t {
+    wait,
     release,
     acquire,
+    take, ///< An acquire that is shared or fenced.
     swap,
-    repair,
-    fence,
+    fill,    ///< An acquire whose answer does not matter.
+    confirm, ///< Renews, and records a fence.
     renew,
     revoke,
     inspect,
     scan
 };
 
+/// Whether a node that got this may have the claim's value, in a lock or in a queue.
+constexpr bool leaves_value(action kind) noexcept {
+    return kind <= action::fill && kind != action::release;
+}
+
 struct request {
     core::action action;
     /// For `scan`, the key is a pattern and the value a cursor.
     std::shared_ptr<core::claim> claim;
 
-    /// For `fence`, zero means that the key is already set.
     milliseconds ttl{};
-    std::uint64_t fence = 0;
+
+    /// The fence, or zero for none. For `wait`, the ticket.
+    std::uint64_t number = 0;
+
+    /// For `swap`, the value to replace; for `revoke`, the start of those to replace; for `wait`,
+    /// the waiter's terms.
+    std::string text{};
 };
 
 /// Each node's answer to one request.
@@ -120,6 +130,7 @@ public:
 
     [[nodiscard]] const core::answers& answers() const noexcept { return answers_; }
     [[nodiscard]] const std::vector<remark>& remarks() const noexcept { return remarks_; }
+    /// Of the fence counters, or of the tickets, that nodes have shown.
     [[nodiscard]] std::uint64_t largest_counter() const noexcept { return largest_counter_; }
 
     /// Only a node's first answer counts: a reply after a timeout changes nothing.
@@ -189,6 +200,18 @@ public:
 
 private:
     round_ptr round_;
+};
+
+/// A claim that a quorum has granted.
+struct victory {
+    std::shared_ptr<core::claim> claim;
+    core::answers votes;
+    time_point started;
+    time_point valid_until;
+    std::uint64_t fence = 0;
+
+    /// Handed over, for less than the ttl that it asked for.
+    bool is_short = false;
 };
 
 } // namespace redlock::core

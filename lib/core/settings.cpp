@@ -70,8 +70,7 @@ std::string node_address::label() const {
 settings::settings(const client_options& options, std::vector<node_address> addresses)
     : nodes{checked_nodes(std::move(addresses))},
       key_prefix{checked_text("key_prefix", options.key_prefix, max_name_size)},
-      marker_key{wire::marker_key(key_prefix)},
-      fences_key{wire::fences_key(key_prefix)},
+      keys{key_prefix},
       task{checked_text("task", options.task, max_task_size)},
       drift_factor{checked_drift_factor(options.drift_factor)},
       max_ttl{checked_lifetime("max_ttl", options.max_ttl, drift_factor)},
@@ -126,8 +125,17 @@ acquire_request::acquire_request(const settings& defaults, detail::acquire_comma
             .auto_renew = command.options.auto_renew},
       deadline{deadline_after(now, command.options.timeout)},
       fence{command.options.fence},
+      shared{command.options.shared},
+      slots{command.options.slots.value_or(0)},
       wait{command.wait},
       owner{command.options.owner} {
+    if (command.options.slots) {
+        if (slots == 0 || slots > max_slots)
+            refuse_option(fmt::format("slots is {}; it must be from 1 to {}", slots, max_slots));
+        if (shared)
+            refuse_option("a lock has slots or is shared, not both");
+        key += slot_infix;
+    }
     const std::optional<interval> max_hold = command.options.max_hold;
     if (max_hold && (std::isnan(max_hold->count()) || *max_hold <= longest))
         terms.max_hold = checked_length("max_hold", *max_hold);
@@ -138,6 +146,8 @@ acquire_request acquire_request::to_adopt(const settings& defaults, detail::adop
     std::optional<wire::exported_lease> exported = wire::read_export(command.name);
     if (!exported)
         refuse_option("the text is not an exported lease; pass all that async_export gave");
+    if (command.options.shared || command.options.slots)
+        refuse_option("an adopted lease is exclusive, so it takes neither shared nor slots");
     command.name = std::move(exported->name);
     command.options.fence = command.options.fence || exported->fenced;
     acquire_request request{defaults, std::move(command), now};

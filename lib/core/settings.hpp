@@ -3,6 +3,7 @@
 // Options after checking, in the units that the core works in.
 
 #include "core/time.hpp"
+#include "wire/commands.hpp"
 
 #include <redlock/detail/messages.hpp>
 #include <redlock/options.hpp>
@@ -42,8 +43,7 @@ struct settings {
 
     std::vector<node_address> nodes;
     std::string key_prefix;
-    std::string marker_key;
-    std::string fences_key;
+    wire::own_keys keys;
     std::string task;
     double drift_factor;
     milliseconds max_ttl;
@@ -67,11 +67,14 @@ struct acquire_request {
     static acquire_request to_adopt(const settings& defaults, detail::adopt_command command,
                                     time_point now);
 
+    /// For a semaphore, what the keys of its slots start with.
     std::string key;
     std::string task;
     lease_terms terms;
     time_point deadline;
     bool fence;
+    bool shared;
+    std::size_t slots; ///< Zero for a lock.
     bool wait;
     std::optional<redlock::owner> owner;
 

@@ -17,6 +17,7 @@ namespace redlock::detail {
 struct backend {
     std::vector<std::string> addresses;
     std::shared_ptr<spdlog::logger> logger;
+    interval max_ttl{};
     net::inbox inbox;
     std::atomic<call_id> last_call = no_call;
 

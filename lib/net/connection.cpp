@@ -50,7 +50,7 @@ void connection::on_connect(error_code error) {
     if (error)
         return fail(error);
     read();
-    owner_->on_connected(node_, local.address().to_string());
+    owner_->on_connected(link_, local.address().to_string());
 }
 
 void connection::read() {
@@ -60,7 +60,7 @@ void connection::read() {
 void connection::on_read(error_code error, std::size_t size) {
     if (error)
         return fail(error);
-    owner_->on_received(node_, {received_.data(), size});
+    owner_->on_received(link_, {received_.data(), size});
     if (open_)
         read();
 }
@@ -87,7 +87,7 @@ void connection::write(error_code error) {
 
 void connection::fail(error_code error) {
     abandon();
-    owner_->on_disconnected(node_, error == asio::error::eof ? "it closed the connection"
+    owner_->on_disconnected(link_, error == asio::error::eof ? "it closed the connection"
                                                              : error.message());
 }
 

@@ -18,9 +18,9 @@ namespace redlock::net {
 /// but costs a twentieth of an acquire's time on loopback.
 class connection_owner {
 public:
-    virtual void on_connected(std::size_t node, std::string_view local_ip) = 0;
-    virtual void on_received(std::size_t node, std::string_view bytes) = 0;
-    virtual void on_disconnected(std::size_t node, std::string_view why) = 0;
+    virtual void on_connected(std::size_t link, std::string_view local_ip) = 0;
+    virtual void on_received(std::size_t link, std::string_view bytes) = 0;
+    virtual void on_disconnected(std::size_t link, std::string_view why) = 0;
 
     [[nodiscard]] std::mutex& mutex() noexcept { return mutex_; }
 
@@ -36,8 +36,8 @@ private:
 class connection : public std::enable_shared_from_this<connection> {
 public:
     connection(const asio::any_io_executor& executor, std::shared_ptr<connection_owner> owner,
-               std::size_t node, std::shared_ptr<locator> where)
-        : socket_{executor}, owner_{std::move(owner)}, node_{node}, where_{std::move(where)} {}
+               std::size_t link, std::shared_ptr<locator> where)
+        : socket_{executor}, owner_{std::move(owner)}, link_{link}, where_{std::move(where)} {}
 
     void open();
 
@@ -66,7 +66,7 @@ private:
 
     asio::ip::tcp::socket socket_;
     const std::shared_ptr<connection_owner> owner_;
-    std::size_t node_;
+    std::size_t link_;
     std::shared_ptr<locator> where_;
     endpoints untried_;
     std::string unsent_;

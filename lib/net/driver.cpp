@@ -35,8 +35,10 @@ public:
           shared_{std::move(shared)},
           credentials_{options.credentials},
           engine_{given, new_identity(), now()} {
-        for (const core::node_address& node : given.nodes)
+        while (links_.size() != 2 * given.nodes.size()) {
+            const core::node_address& node = given.nodes[links_.size() % given.nodes.size()];
             links_.push_back({node, std::make_shared<locator>(node.host, node.port)});
+        }
         const asio::ip::tcp::socket brings_its_service{executor};
     }
 
@@ -83,22 +85,22 @@ private:
         letters_.clear();
     }
 
-    void on_connected(std::size_t node, std::string_view local_ip) override {
+    void on_connected(std::size_t index, std::string_view local_ip) override {
         std::optional<credentials> login;
         try {
-            login = login_for(links_[node].address, credentials_);
+            login = login_for(links_[index].address, credentials_);
         } catch (...) { // What it says may contain a secret.
-            return on_disconnected(node, "the credentials callback threw an exception");
+            return on_disconnected(index, "the credentials callback threw an exception");
         }
-        step([&] { engine_.connected(node, local_ip, login); });
+        step([&] { engine_.connected(index, local_ip, login); });
     }
 
-    void on_received(std::size_t node, std::string_view bytes) override {
-        step([&] { engine_.received(node, bytes); });
+    void on_received(std::size_t index, std::string_view bytes) override {
+        step([&] { engine_.received(index, bytes); });
     }
 
-    void on_disconnected(std::size_t node, std::string_view why) override {
-        step([&] { engine_.disconnected(node, why); });
+    void on_disconnected(std::size_t index, std::string_view why) override {
+        step([&] { engine_.disconnected(index, why); });
     }
 
     void step(const auto& give_input) {
@@ -128,19 +130,19 @@ private:
     }
 
     void update_links() {
-        for (std::size_t node = 0; node != links_.size(); ++node) {
-            link& each = links_[node];
-            if (const core::connection_id wanted = engine_.connection(node); wanted != each.id) {
+        for (std::size_t index = 0; index != engine_.links(); ++index) {
+            link& each = links_[index];
+            if (const core::connection_id wanted = engine_.connection(index); wanted != each.id) {
                 if (each.open)
                     std::exchange(each.open, nullptr)->abandon();
                 each.id = wanted;
                 if (wanted != core::no_connection) {
-                    each.open = std::make_shared<connection>(executor_, shared_from_this(), node,
+                    each.open = std::make_shared<connection>(executor_, shared_from_this(), index,
                                                              each.where);
                     each.open->open();
                 }
             }
-            if (std::string& output = engine_.output(node); !output.empty())
+            if (std::string& output = engine_.output(index); !output.empty())
                 each.open->send(output);
         }
     }
@@ -205,6 +207,7 @@ std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& execu
     for (const core::node_address& node : given.nodes)
         shared->addresses.push_back(node.label());
     shared->logger = std::move(logger);
+    shared->max_ttl = given.max_ttl;
     shared->statuses.resize(given.nodes.size());
 
     // The open inbox is what keeps the driver alive.

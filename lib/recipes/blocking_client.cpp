@@ -78,6 +78,19 @@ lease blocking_client::try_acquire(std::string_view name, const acquire_options&
         [&](auto done) { async().async_try_acquire(name, options, std::move(done)); });
 }
 
+lease blocking_client::acquire_all(name_list names, const acquire_options& options,
+                                   const std::stop_token& stop) {
+    return loop_->await<lease>(
+        [&](auto done) { async().async_acquire_all(std::move(names), options, std::move(done)); },
+        stop);
+}
+
+lease blocking_client::try_acquire_all(name_list names, const acquire_options& options) {
+    return loop_->await<lease>([&](auto done) {
+        async().async_try_acquire_all(std::move(names), options, std::move(done));
+    });
+}
+
 lease blocking_client::adopt(std::string_view exported, const acquire_options& options) {
     return loop_->await<lease>(
         [&](auto done) { async().async_adopt(exported, options, std::move(done)); });

@@ -13,6 +13,7 @@ namespace {
 
 struct held_lock {
     lease won;
+    bool shared;
     std::size_t entries = 1;
     std::stop_source loss{std::nostopstate};
 };
@@ -45,10 +46,11 @@ bool basic_mutex::reenter() const {
     held_lock* held = find_held({locks_, name_});
     if (held == nullptr)
         return false;
-    if (rule_ == reentry::refused) {
-        throw std::system_error{
-            make_error_code(std::errc::resource_deadlock_would_occur),
-            fmt::format("this thread already holds {:?}; use a recursive_mutex", name_)};
+    if (rule_ == reentry::refused || held->shared) {
+        throw std::system_error{make_error_code(std::errc::resource_deadlock_would_occur),
+                                fmt::format("this thread already holds {:?}; only a "
+                                            "recursive_mutex re-enters, and only an exclusive lock",
+                                            name_)};
     }
     if (!held->won.valid())
         throw error{held->won.report()};
@@ -56,35 +58,41 @@ bool basic_mutex::reenter() const {
     return true;
 }
 
-bool basic_mutex::keep(lease won) const {
+bool basic_mutex::keep(lease won, bool shared) const {
     if (won.fence() == 0) // Not valid(): a lease that a pause has ended was not busy.
         return false;
-    const lock_key key{locks_, won.name()};
-    held_by_this_thread().emplace(key, held_lock{std::move(won)});
+    const lock_key key{locks_, won.name().substr(0, name_.size())};
+    held_by_this_thread().emplace(key, held_lock{std::move(won), shared});
     return true;
 }
 
-void basic_mutex::lock() {
+acquire_options basic_mutex::terms(bool shared) const noexcept {
+    acquire_options chosen = options_;
+    chosen.shared = shared;
+    return chosen;
+}
+
+void basic_mutex::acquire(bool shared) const {
     if (!reenter())
-        static_cast<void>(keep(locks_->acquire(name_, options_)));
+        static_cast<void>(keep(locks_->acquire(name_, terms(shared)), shared));
 }
 
-bool basic_mutex::try_lock() {
-    return reenter() || keep(locks_->try_acquire(name_, options_));
+bool basic_mutex::try_acquire(bool shared) const {
+    return reenter() || keep(locks_->try_acquire(name_, terms(shared)), shared);
 }
 
-bool basic_mutex::try_lock_for(interval patience) {
-    acquire_options timed = options_;
+bool basic_mutex::try_acquire_for(bool shared, interval patience) const {
+    acquire_options timed = terms(shared);
     timed.timeout = patience;
     try {
-        return reenter() || keep(locks_->acquire(name_, timed));
+        return reenter() || keep(locks_->acquire(name_, timed), shared);
     } catch (const error& failure) {
         if (failure.code() == errc::busy)
             return false;
         if (failure.code() != errc::timed_out)
             throw;
     }
-    return try_lock(); // The time was too short to find out.
+    return try_acquire(shared); // The time was too short to find out.
 }
 
 void basic_mutex::unlock() noexcept {

@@ -42,16 +42,12 @@ std::string as_text(sys_seconds tick) {
     return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(wall_clock::to_time_t(tick)));
 }
 
-job_options checked(job_options given) {
-    for (const auto& [label, length] :
-         {std::pair{"max_delay", given.max_delay}, {"max_clock_skew", given.max_clock_skew}}) {
-        if (!(length >= 1ms && length <= longest_record)) {
-            throw error{{.code = errc::invalid_option,
-                         .detail = fmt::format("{} is {:g} s; it must be from 1 ms to 365 days",
-                                               label, length.count())}};
-        }
-    }
-    return given;
+interval checked(std::string_view option, interval length) {
+    if (length >= 1ms && length <= longest_record)
+        return length;
+    throw error{{.code = errc::invalid_option,
+                 .detail = fmt::format("{} is {:g} s; it must be from 1 ms to 365 days", option,
+                                       length.count())}};
 }
 
 } // namespace
@@ -64,7 +60,7 @@ public:
           locks_{&locks},
           name_{name},
           when_{std::move(when)},
-          options_{checked(std::move(options))} {}
+          options_{std::move(options)} {}
 
     void start(std::function<void(std::exception_ptr)> done) {
         asio::co_spawn(
@@ -91,7 +87,7 @@ private:
     [[nodiscard]] tick tick_after(sys_seconds time) const {
         const sys_seconds at = when_.next(time);
         const sys_seconds next = when_.next(at);
-        const auto delay = std::chrono::ceil<wall_clock::duration>(options_.max_delay);
+        const auto delay = std::chrono::ceil<wall_clock::duration>(max_delay_);
         return {at, next, std::min<wall_time>(next, at + delay)};
     }
 
@@ -126,7 +122,7 @@ private:
                     "missed, since this instance was paused or its clock stepped");
                 dealt_with = last_stale_tick(due, now);
             } else if (co_await compete(due)) {
-                dealt_with = std::max(due.at, floor<seconds>(wall_clock::now()));
+                dealt_with = std::max(due.at, floor<seconds>(wall_clock::now() - grace));
                 if (dealt_with >= due.next)
                     log(spdlog::level::warn, due,
                         "the run outlasted the next tick, which is skipped");
@@ -137,7 +133,7 @@ private:
 
     /// A time from which the next tick is not stale.
     [[nodiscard]] sys_seconds last_stale_tick(const tick& stale, wall_time now) const {
-        sys_seconds time = std::max(stale.at, floor<seconds>(now - options_.max_delay));
+        sys_seconds time = std::max(stale.at, floor<seconds>(now - max_delay_));
         for (tick later = tick_after(time); later.stale_from <= now; later = tick_after(time))
             time = later.at;
         return time;
@@ -198,7 +194,10 @@ private:
     /// Takes both locks and stores the record, or says what stood in the way.
     asio::awaitable<report> claim(const tick& due, wall_time grace_ends, lease& held) {
         const std::string record = record_name(due);
-        const acquire_options turn_terms{.ttl = options_.ttl, .task = options_.task};
+        // Short enough for another instance to take over if this one dies now.
+        const interval turn_ttl =
+            std::min(std::max<interval>(max_delay_ / 2, 1s), locks_->max_ttl());
+        const acquire_options turn_terms{.ttl = turn_ttl, .task = options_.task};
         auto [code, turn] = co_await locks_->async_try_acquire(record, turn_terms, results);
         if (turn.report().code)
             co_return turn.report();
@@ -217,8 +216,7 @@ private:
         if (stopped_ || wall_clock::now() >= due.stale_from)
             co_return report{.code = errc::timed_out, .name = record};
 
-        const interval lifetime =
-            std::max<interval>(options_.max_clock_skew, due.next - due.at) + options_.max_delay;
+        const interval lifetime = std::max<interval>(max_skew_, due.next - due.at) + max_delay_;
         std::tie(code) =
             co_await turn.async_release_after(std::min(lifetime, longest_record), results);
         co_return report{.code = code, .name = record};
@@ -293,6 +291,8 @@ private:
     std::string name_;
     schedule when_;
     job_options options_;
+    interval max_delay_ = checked("max_delay", options_.max_delay.value_or(locks_->max_ttl() / 2));
+    interval max_skew_ = checked("max_clock_skew", options_.max_clock_skew);
 
     asio::strand<asio::any_io_executor> strand_{locks_->get_executor()};
     asio::steady_timer timer_{strand_};

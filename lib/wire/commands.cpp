@@ -37,25 +37,12 @@ void write_command(std::string& out, const auto&... arguments) {
     write_arguments(out, arguments...);
 }
 
-/// Writes a script call up to its last key. The caller adds `arguments_per_lock` for each lock.
-void begin_script(std::string& out, std::string_view script, lock_requests locks,
-                  std::size_t arguments_per_lock, const auto&... leading_keys) {
-    const std::size_t keys = sizeof...(leading_keys) + locks.size();
-    write_header(out, '*', 3 + keys + (arguments_per_lock * locks.size()));
-    write_arguments(out, "EVAL", script, keys, leading_keys...);
-    for (const lock_request& lock : locks)
-        write_argument(out, lock.key);
-}
-
 } // namespace
 
-std::string marker_key(std::string_view key_prefix) {
-    return fmt::format("{}{}marker", key_prefix, reserved_prefix);
-}
-
-std::string fences_key(std::string_view key_prefix) {
-    return fmt::format("{}{}fences", key_prefix, reserved_prefix);
-}
+own_keys::own_keys(std::string_view key_prefix)
+    : marker{fmt::format("{}{}marker", key_prefix, reserved_prefix)},
+      fences{fmt::format("{}{}fences", key_prefix, reserved_prefix)},
+      waiting{fmt::format("{}{}waiting", key_prefix, reserved_prefix)} {}
 
 std::uint32_t fence_slot(std::string_view key) noexcept {
     constexpr std::uint32_t slots = 1024;
@@ -80,51 +67,88 @@ void write_select(std::string& out, unsigned database) {
 }
 
 void write_probe(std::string& out, std::string_view marker, std::string_view fresh_epoch) {
-    write_command(out, "EVAL", scripts::probe, 1, marker, fresh_epoch);
+    write_command(out, "EVAL", scripts::probe.text, 1, marker, fresh_epoch);
 }
 
 void write_epoch_read(std::string& out, std::string_view marker) {
     write_command(out, "HGET", marker, "epoch");
 }
 
-void write_set(std::string& out, const lock_request& lock) {
-    write_command(out, "SET", lock.key, lock.value, "NX", "PX", lock.ttl.count());
+void write_subscribe(std::string& out, std::string_view channel) {
+    write_command(out, "SUBSCRIBE", channel);
 }
 
-void write_release(std::string& out, lock_requests locks) {
-    begin_script(out, scripts::release, locks, 1);
+/// Writes a script call up to its last key.
+void lock_writer::begin(const script& called, lock_requests locks, std::size_t arguments,
+                        std::initializer_list<std::string_view> leading_keys) {
+    const std::size_t keys = leading_keys.size() + locks.size();
+    write_header(*out_, '*', 3 + keys + arguments);
+    if (cached_[called.number])
+        write_arguments(*out_, "EVALSHA", called.digest, keys);
+    else
+        write_arguments(*out_, "EVAL", called.text, keys);
+    used_.set(called.number);
+    for (const std::string_view key : leading_keys)
+        write_argument(*out_, key);
     for (const lock_request& lock : locks)
-        write_argument(out, lock.value);
+        write_argument(*out_, lock.key);
 }
 
-void write_renew(std::string& out, lock_requests locks) {
-    begin_script(out, scripts::renew, locks, 2);
+void lock_writer::set(const lock_request& lock) {
+    write_command(*out_, "SET", lock.key, lock.value, "NX", "PX", lock.ttl.count());
+}
+
+void lock_writer::release(lock_requests locks) {
+    begin(scripts::release, locks, locks.size(), {keys_->waiting});
     for (const lock_request& lock : locks)
-        write_arguments(out, lock.value, lock.ttl.count());
+        write_argument(*out_, lock.value);
 }
 
-void write_fence(std::string& out, std::string_view fences, lock_requests locks) {
-    begin_script(out, scripts::fence, locks, 4, fences);
+void lock_writer::renew(lock_requests locks) {
+    begin(scripts::renew, locks, 2 * locks.size());
     for (const lock_request& lock : locks)
-        write_arguments(out, lock.value, lock.ttl.count(), fence_slot(lock.key), lock.fence);
+        write_arguments(*out_, lock.value, lock.ttl.count());
 }
 
-void write_inspect(std::string& out, lock_requests locks) {
-    begin_script(out, scripts::inspect, locks, 0);
-}
-
-void write_swap(std::string& out, lock_requests locks) {
-    begin_script(out, scripts::swap, locks, 3);
+void lock_writer::with_fences(const script& called, lock_requests locks) {
+    begin(called, locks, 4 * locks.size(), {keys_->waiting, keys_->fences});
     for (const lock_request& lock : locks)
-        write_arguments(out, lock.replaces, lock.value, lock.ttl.count());
+        write_arguments(*out_, lock.value, lock.ttl.count(), fence_slot(lock.key), lock.number);
 }
 
-void write_revoke(std::string& out, const lock_request& lock) {
-    write_command(out, "EVAL", scripts::revoke, 1, lock.key, lock.value, lock.replaces);
+void lock_writer::take(lock_requests locks) {
+    with_fences(scripts::take, locks);
 }
 
-void write_scan(std::string& out, std::string_view pattern, std::string_view cursor) {
-    write_command(out, "EVAL", scripts::scan, 0, cursor, pattern);
+void lock_writer::confirm(lock_requests locks) {
+    with_fences(scripts::confirm, locks);
+}
+
+void lock_writer::wait(lock_requests locks) {
+    begin(scripts::wait, locks, 1 + (4 * locks.size()), {keys_->waiting});
+    write_argument(*out_, queue_patience.count());
+    for (const lock_request& lock : locks)
+        write_arguments(*out_, lock.value, lock.ttl.count(), lock.number, lock.text);
+}
+
+void lock_writer::inspect(lock_requests locks) {
+    begin(scripts::inspect, locks, 0);
+}
+
+void lock_writer::swap_values(lock_requests locks) {
+    begin(scripts::swap, locks, 3 * locks.size());
+    for (const lock_request& lock : locks)
+        write_arguments(*out_, lock.text, lock.value, lock.ttl.count());
+}
+
+void lock_writer::revoke(const lock_request& lock) {
+    begin(scripts::revoke, {&lock, 1}, 2);
+    write_arguments(*out_, lock.value, lock.text);
+}
+
+void lock_writer::scan(std::string_view pattern, std::string_view cursor) {
+    begin(scripts::scan, {}, 2);
+    write_arguments(*out_, cursor, pattern);
 }
 
 } // namespace redlock::wire

@@ -1,13 +1,13 @@
 #pragma once
 
 // Requests as bytes. Every argument has a length prefix, so no name or label is ever syntax.
-//
-// Scripts travel whole, with EVAL. That costs a server one hash per batch, and in return no
-// restart, SCRIPT FLUSH or cache eviction can make a release fail.
+
+#include "wire/script.hpp"
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,18 +23,26 @@ inline constexpr std::size_t max_locks_per_script = 256;
 /// Lua's numbers are exact only below this.
 inline constexpr std::uint64_t fence_limit = std::uint64_t{1} << 53U;
 
+/// For how long a queue keeps a waiter that does not ask again.
+inline constexpr std::chrono::milliseconds queue_patience{1000};
+
 struct lock_request {
     std::string_view key{};
     std::string_view value{};
     std::chrono::milliseconds ttl{};
-    std::uint64_t fence = 0;
-    std::string_view replaces{};
+    std::uint64_t number = 0; ///< A fence or a ticket.
+    std::string_view text{};  ///< What to replace, or a waiter's terms.
 };
 
 using lock_requests = std::span<const lock_request>;
 
-std::string marker_key(std::string_view key_prefix);
-std::string fences_key(std::string_view key_prefix);
+struct own_keys {
+    explicit own_keys(std::string_view key_prefix);
+
+    std::string marker;
+    std::string fences;
+    std::string waiting;
+};
 
 /// Which of a fixed number of counters serves a key. Part of the stored format.
 std::uint32_t fence_slot(std::string_view key) noexcept;
@@ -44,14 +52,36 @@ void write_server_info(std::string& out);
 void write_select(std::string& out, unsigned database);
 void write_probe(std::string& out, std::string_view marker, std::string_view fresh_epoch);
 void write_epoch_read(std::string& out, std::string_view marker);
+void write_subscribe(std::string& out, std::string_view channel);
 
-void write_set(std::string& out, const lock_request& lock);
-void write_release(std::string& out, lock_requests locks);
-void write_renew(std::string& out, lock_requests locks);
-void write_fence(std::string& out, std::string_view fences, lock_requests locks);
-void write_inspect(std::string& out, lock_requests locks);
-void write_swap(std::string& out, lock_requests locks);
-void write_revoke(std::string& out, const lock_request& lock);
-void write_scan(std::string& out, std::string_view pattern, std::string_view cursor);
+/// Writes the commands on locks. A script goes whole, unless the server is thought to have it.
+class lock_writer {
+public:
+    lock_writer(std::string& out, const own_keys& keys, script_set cached) noexcept
+        : out_{&out}, keys_{&keys}, cached_{cached} {}
+
+    void set(const lock_request& lock);
+    void release(lock_requests locks);
+    void renew(lock_requests locks);
+    void take(lock_requests locks);
+    void confirm(lock_requests locks);
+    void wait(lock_requests locks);
+    void inspect(lock_requests locks);
+    void swap_values(lock_requests locks);
+    void revoke(const lock_request& lock);
+    void scan(std::string_view pattern, std::string_view cursor);
+
+    [[nodiscard]] script_set used() const noexcept { return used_; }
+
+private:
+    void begin(const script& called, lock_requests locks, std::size_t arguments,
+               std::initializer_list<std::string_view> leading_keys = {});
+    void with_fences(const script& called, lock_requests locks);
+
+    std::string* out_;
+    const own_keys* keys_;
+    script_set cached_;
+    script_set used_;
+};
 
 } // namespace redlock::wire

@@ -1,12 +1,24 @@
-# Writes the Lua files in SCRIPTS to the header OUTPUT. Comments and indentation are left out,
-# because a server hashes the whole text at every call.
-set(header "#pragma once\n\n#include <string_view>\n\nnamespace redlock::wire::scripts {\n")
+# Writes the Lua files in SCRIPTS to the header OUTPUT, with their digests. A line
+# `--#include NAME` stands for that file in scripts/parts. Comments and indentation are left out.
+set(header "#pragma once\n\n#include \"wire/script.hpp\"\n\nnamespace redlock::wire::scripts {\n")
+set(number 0)
 foreach(script IN LISTS SCRIPTS)
   get_filename_component(name "${script}" NAME_WE)
+  get_filename_component(folder "${script}" DIRECTORY)
   file(READ "${script}" text)
+  while(text MATCHES "--#include ([a-z.]+)")
+    file(READ "${folder}/parts/${CMAKE_MATCH_1}" part)
+    string(REPLACE "${CMAKE_MATCH_0}" "${part}" text "${text}")
+  endwhile()
   string(REGEX REPLACE "\n *--[^\n]*" "" text "\n${text}")
   string(REGEX REPLACE "\n[ \n]*" "\n" text "${text}")
   string(STRIP "${text}" text)
-  string(APPEND header "inline constexpr std::string_view ${name} = R\"lua(${text})lua\";\n")
+  string(SHA1 digest "${text}")
+  string(APPEND header
+         "inline constexpr script ${name}{${number}, \"${digest}\", R\"lua(${text})lua\"};\n")
+  list(APPEND names ${name})
+  math(EXPR number "${number} + 1")
 endforeach()
+list(JOIN names ", " names)
+string(APPEND header "inline constexpr script all[]{${names}};\n")
 file(WRITE "${OUTPUT}" "${header}} // namespace redlock::wire::scripts\n")

@@ -32,7 +32,7 @@ std::string tag_of(key_kind kind) {
 
 key_kind kind_of(std::string_view value) {
     using enum key_kind;
-    for (const key_kind kind : {lease, exported, record, tombstone}) {
+    for (const key_kind kind : {lease, shared, exported, record, tombstone}) {
         if (value.starts_with(tag_of(kind)))
             return kind;
     }

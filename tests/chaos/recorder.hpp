@@ -29,7 +29,8 @@ public:
         std::string event;
         checker::time::rep reading = 0;
         std::uint64_t number = 0;
-        std::istringstream{line} >> event >> reading >> number;
+        std::string shape;
+        std::istringstream{line} >> event >> reading >> number >> shape;
         const checker::time at = checker::time{reading} - origin_;
 
         const std::scoped_lock guard{mutex_};
@@ -37,7 +38,8 @@ public:
             return history_.runs.push_back({worker, at, static_cast<std::int64_t>(number)});
         if (event == "lease") {
             latest_tenure_[worker] = history_.tenures.size();
-            history_.tenures.push_back({worker, "lock", at, at, number});
+            history_.tenures.push_back(
+                {worker, "lock", at, at, number, shape == "shared", shape == "slot" ? 2U : 1U});
             return;
         }
         const std::size_t place = latest_tenure_.at(worker);
@@ -46,7 +48,8 @@ public:
             until = std::max(until, at);
         else if (event == "end")
             until = std::min(until, at);
-        else
+        else if (const checker::tenure& writer = history_.tenures[place];
+                 writer.fence != 0 && !writer.shared)
             history_.writes.push_back({at, place});
     }
 

@@ -108,9 +108,11 @@ void stage::complain(const std::string& text) {
 std::vector<std::string> stage::keys_on_nodes() const {
     std::vector<std::string> keys;
     for (std::size_t node = 0; node != node_count; ++node) {
-        if (const std::string value = servers[node]->command({"GET", key_prefix_ + "lock"});
-            value != "(nil)")
-            keys.push_back(fmt::format("n{} has {}", node + 1, value));
+        for (const char* name :
+             {"lock", "other", "lock:__slot__:0", "lock:__slot__:1", "lock:__redlock__:queue"}) {
+            if (servers[node]->command({"EXISTS", key_prefix_ + name}) != "0")
+                keys.push_back(fmt::format("{} on n{}", name, node + 1));
+        }
     }
     return keys;
 }

@@ -3,7 +3,7 @@
 // NODE...
 //
 // It prints a line for each event, with times in nanoseconds on the machine's monotonic clock:
-//   ready AT    lease AT FENCE    valid UNTIL    write AT    end AT    tick AT SECOND
+//   ready AT    lease AT FENCE SHAPE    valid UNTIL    write AT    end AT    tick AT SECOND
 // SIGTERM makes it release and exit. SIGUSR1 and SIGUSR2 step its wall clock an hour either way.
 
 #include "support/dice.hpp"
@@ -38,8 +38,10 @@ void on_signal(int signal) {
         wall_step += signal == SIGUSR1 ? 3600 : -3600;
 }
 
-void say(std::string_view event, clock_type::time_point at, std::uint64_t fence = 0) {
-    std::cout << event << ' ' << at.time_since_epoch().count() << ' ' << fence << '\n'
+void say(std::string_view event, clock_type::time_point at, std::uint64_t number = 0,
+         std::string_view shape = {}) {
+    std::cout << event << ' ' << at.time_since_epoch().count() << ' ' << number << ' ' << shape
+              << '\n'
               << std::flush;
 }
 
@@ -61,9 +63,10 @@ bool claim_validity(const redlock::recursive_mutex& held) {
 }
 
 /// Checks the lock, and writes a little later: a pause in between makes the write stale.
-void work(const auto& held, clock_type::duration length) {
+void work(const auto& held, clock_type::duration length, std::string_view shape = "alone") {
     const clock_type::time_point start = clock_type::now();
-    say("lease", start, held.fence());
+    // Each slot has fences of its own.
+    say("lease", start, shape == "slot" ? 0 : held.fence(), shape);
     while (claim_validity(held) && !stopping && clock_type::now() - start < length) {
         std::this_thread::sleep_for(std::min<clock_type::duration>(length, 20ms));
         say("write", clock_type::now());
@@ -103,7 +106,7 @@ private:
 
     void take_turn(std::string_view workload) {
         // The timeout lets it notice SIGTERM, and cancels some attempts in mid-flight.
-        const redlock::acquire_options options{.timeout = max_ttl_ * 3 / 2, .fence = true};
+        redlock::acquire_options options{.timeout = max_ttl_ * 3 / 2, .fence = true};
         if (workload == "mutex") {
             redlock::recursive_mutex outer{locks_, "lock", options};
             redlock::recursive_mutex inner{locks_, "lock"};
@@ -111,6 +114,19 @@ private:
             inner.lock();
             inner.unlock();
             work(outer, some_time());
+        } else if (workload == "shared") {
+            options.shared = !dice_.one_in(3);
+            work(locks_.acquire("lock", options), some_time(), options.shared ? "shared" : "alone");
+        } else if (workload == "slots") {
+            options.slots = 2;
+            work(locks_.acquire("lock", options), some_time(), "slot");
+        } else if (workload == "names") {
+            // The name that the checker follows comes first in sorted order, and so gives the
+            // fence.
+            work(locks_.acquire_all(dice_.one_in(2) ? redlock::name_list{"lock", "other"}
+                                                    : redlock::name_list{"other", "lock"},
+                                    options),
+                 some_time());
         } else {
             work(locks_.acquire("lock", options), workload == "for-ever" ? 24h : some_time());
         }

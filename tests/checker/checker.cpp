@@ -5,14 +5,31 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 
 namespace redlock::checker {
 namespace {
 
+void check_overlap(const tenure& next, std::vector<const tenure*>& current, findings& found) {
+    std::erase_if(current, [&](const tenure* each) { return each->until <= next.from; });
+    const auto excludes = [&](const tenure* each) { return !each->shared || !next.shared; };
+    if (std::cmp_greater_equal(std::ranges::count_if(current, excludes), next.slots)) {
+        const tenure& other = **std::ranges::find_if(current, excludes);
+        const time until = std::min(next.until, other.until);
+        found.violations.push_back(
+            {rule::one_holder, next.from, until,
+             fmt::format("{} and {} both held {}{} from {:.6f} s to {:.6f} s", other.worker,
+                         next.worker, next.name, next.slots > 1 ? ", beyond its slots," : "",
+                         seconds(next.from), seconds(until))});
+    }
+    current.push_back(&next);
+}
+
 void check_tenures(std::vector<tenure> tenures, findings& found) {
     struct predecessors {
-        const tenure* last_to_end = nullptr;
+        std::vector<const tenure*> current;
         std::uint64_t largest_fence = 0;
+        std::uint64_t largest_exclusive_fence = 0;
     };
     std::map<std::string, predecessors> by_name;
 
@@ -20,23 +37,17 @@ void check_tenures(std::vector<tenure> tenures, findings& found) {
     for (const tenure& next : tenures) {
         if (next.until <= next.from)
             continue; // It had ended by the time its worker heard of it.
-        auto& [last, largest_fence] = by_name[next.name];
-        if (last != nullptr && next.from < last->until) {
-            const time until = std::min(next.until, last->until);
-            found.violations.push_back(
-                {rule::one_holder, next.from, until,
-                 fmt::format("{} and {} both held {} from {:.6f} s to {:.6f} s", last->worker,
-                             next.worker, next.name, seconds(next.from), seconds(until))});
-        }
-        if (next.fence != 0 && next.fence <= largest_fence) {
+        auto& [current, largest, largest_exclusive] = by_name[next.name];
+        check_overlap(next, current, found);
+        if (const std::uint64_t to_beat = next.shared ? largest_exclusive : largest;
+            next.fence != 0 && next.fence <= to_beat) {
             found.violations.push_back(
                 {rule::rising_fences, next.from, next.from,
                  fmt::format("{} got fence {} for {} at {:.6f} s, after fence {}", next.worker,
-                             next.fence, next.name, seconds(next.from), largest_fence)});
+                             next.fence, next.name, seconds(next.from), to_beat)});
         }
-        if (last == nullptr || next.until > last->until)
-            last = &next;
-        largest_fence = std::max(largest_fence, next.fence);
+        largest = std::max(largest, next.fence);
+        largest_exclusive = std::max(largest_exclusive, next.shared ? 0 : next.fence);
     }
 }
 
@@ -89,14 +100,16 @@ void check_runs(const history& run, findings& found) {
 void check_progress(const history& run, findings& found) {
     for (const demand& wanted : run.demands) {
         const auto meets = [&](const tenure& each) {
-            return each.name == wanted.name && each.until > each.from && each.from >= wanted.from &&
-                   each.from <= wanted.until;
+            return each.name == wanted.name && each.worker.starts_with(wanted.worker) &&
+                   each.until > each.from && each.from >= wanted.from && each.from <= wanted.until;
         };
         if (std::ranges::none_of(run.tenures, meets)) {
             found.violations.push_back(
                 {rule::progress, wanted.from, wanted.until,
-                 fmt::format("nobody got {} from {:.3f} s to {:.3f} s, {}", wanted.name,
-                             seconds(wanted.from), seconds(wanted.until), wanted.occasion)});
+                 fmt::format("{} {} from {:.3f} s to {:.3f} s, {}",
+                             wanted.worker.empty() ? "nobody got" : wanted.worker + " never got",
+                             wanted.name, seconds(wanted.from), seconds(wanted.until),
+                             wanted.occasion)});
         }
     }
 }

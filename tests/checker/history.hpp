@@ -24,6 +24,10 @@ struct tenure {
     time from;
     time until;
     std::uint64_t fence = 0;
+    bool shared = false;
+
+    /// How many exclusive tenures of the name may overlap.
+    std::size_t slots = 1;
 
     bool operator==(const tenure&) const = default;
 };
@@ -59,6 +63,9 @@ struct demand {
     std::string occasion;
     time from;
     time until;
+
+    /// If set, it must go to a worker whose name starts with this.
+    std::string worker{};
 
     bool operator==(const demand&) const = default;
 };

@@ -65,6 +65,34 @@ BOOST_AUTO_TEST_CASE(at_least_lets_one_of_several_run_and_outlives_max_ttl) {
                    .output == "75\nagain\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_missing_program_or_a_bad_name_takes_no_turn) {
+    refuses("$R run --at-least 1h lock -- ./nope", 127, "No such file");
+    refuses("$R cron '* * * * * *' lock -- nope", 127, "No such file");
+    BOOST_TEST(sh("$R run --at-least 1h lock -- echo ran").output == "ran\n");
+    for (const support::redis_server& node : nodes)
+        node.command({"SET", "data", "1"});
+    refuses("$R cron @daily data -- true", 64, "not a lock");
+}
+
+BOOST_AUTO_TEST_CASE(shared_runs_exclude_only_the_others) {
+    BOOST_TEST(sh(R"sh(
+        hold --shared lock; $R run -n -s lock -- sh -c '$R status lock | grep -c "shared by.* and 1 more"; $R list | grep -c shared'
+        $R run -n lock -- echo no 2>said; echo $?
+        $R run -s lock -- $R run lock -- echo no 2>said; echo $?
+        kill $!; wait; $R run -n lock -- $R run -n -s lock -- echo yes)sh")
+                   .output == "1\n1\n75\n64\nyes\n");
+}
+
+BOOST_AUTO_TEST_CASE(slots_admit_that_many_runs_and_tell_each_its_number) {
+    BOOST_TEST(sh(R"sh(
+        for i in 1 2; do $R run --slots 2 lock -- sh -c 'echo >slot$REDLOCK_SLOT; exec sleep 600' 2>said$i & done
+        until_exists slot0; until_exists slot1; second=$!
+        $R run -n --slots 2 lock -- echo no 2>said; echo $?
+        $R run --slots 2 lock -- echo yes 2>waiting & until_exists waiting
+        kill $second; wait $!; kill %1; wait)sh")
+                   .output == "75\nyes\n");
+}
+
 BOOST_AUTO_TEST_CASE(cron_runs_each_tick_on_one_instance_and_the_others_say_which) {
     BOOST_TEST(sh(R"sh(
         for i in 1 2 3; do $R cron --task t$i '* * * * * *' lock -- sh -c 'echo >>runs' 2>log$i & done

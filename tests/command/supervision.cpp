@@ -60,9 +60,34 @@ BOOST_AUTO_TEST_CASE(what_the_command_leaves_running_ends_before_the_release) {
     const shell_result result = sh(R"sh(
         $R run lock -- sh -c 'setsid sleep 600 & echo $! >stray; exit 5'; echo $?
         [ ! -e /proc/$(cat stray) ])sh");
-    BOOST_TEST(mentions(result.output, "stopping what the command left running"));
+    BOOST_TEST(mentions(result.output, "stopped what the command left running"));
     BOOST_TEST(result.output.ends_with("\n5\n"));
     BOOST_TEST(result.status == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_full_standard_error_does_not_delay_the_kill) {
+    BOOST_TEST(sh(R"sh(
+        mkfifo full; exec 5<>full; dd if=/dev/zero of=full bs=1 oflag=nonblock 2>said
+        $R run lock -- sh -c 'trap "" TERM; sleep 600 & echo $! >stray' 2>full &
+        until_exists stray; until_gone stray; kill -KILL $!; wait 2>said; echo gone)sh")
+                   .output.ends_with("gone\n"));
+}
+
+BOOST_AUTO_TEST_CASE(a_command_that_ends_after_the_lease_while_all_else_is_frozen_did_not_succeed) {
+    BOOST_TEST(sh(R"sh(
+        $R run --ttl 2s lock -- sh -c 'echo $$ >parent; echo $PPID >guardian; until [ -s next ]; do sleep 0.01; done' 2>said &
+        until_exists guardian; kill -STOP $! $(cat guardian)
+        $R run lock -- sh -c 'echo >next' 2>waited; until_gone parent
+        kill -CONT $(cat guardian); until_gone guardian; kill -CONT $!; wait $!; echo $?)sh")
+                   .output == "76\n");
+}
+
+BOOST_AUTO_TEST_CASE(an_interrupt_ends_a_command_that_left_the_job_and_the_calling_script) {
+    BOOST_TEST(sh(R"sh(
+        echo '$R run lock -- setsid sh -c "echo >started; exec sleep 600"; echo >went-on' >calls
+        { until_exists started; printf '\003'; } | SHELL=bash script -qec 'exec bash calls' /dev/null >screen
+        ls went-on 2>said; $R run -n lock -- echo free)sh")
+                   .output == "free\n");
 }
 
 BOOST_AUTO_TEST_CASE(signals_are_forwarded_and_an_ignored_hup_stays_ignored) {

@@ -44,6 +44,8 @@ void play(const std::string& input) {
     for (const std::size_t honest : {1U, 2U})
         all.nodes[honest].redis().execute({"SET", "taken", "other", "NX", "PX", "600000"});
     all.nodes[2].redis().execute({"SET", "free", "other", "NX", "PX", "600000"});
+    for (server& node : all.nodes)
+        node.redis().execute({"SET", "soon", "other", "PX", "150"});
     client& tested = all.add_client({.max_ttl = 1s, .node_timeout = 50ms});
     tested.routes[0].latency = 100us;
     tested.routes[0].tamper = [&](const std::string& reply) -> std::string {
@@ -63,6 +65,9 @@ void play(const std::string& input) {
         all.await(tested.extend(held));
         all.await(tested.release(held));
     }
+    require(!all.await(tested.acquire("taken", {.timeout = 60ms}))->grant, "two holders");
+    const call waiting = tested.acquire("soon", {.timeout = 300ms});
+    require(tested.remaining(all.await(waiting)) < 1s, "a lease is longer than its ttl");
     all.await(tested.submit(detail::close_command{}));
     require(tested.pending_calls() == 0, "a call never completed");
 }

@@ -59,52 +59,61 @@ struct both_servers {
 BOOST_FIXTURE_TEST_SUITE(conformance_tests, both_servers)
 
 BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
+    using writer = wire::lock_writer;
     support::dice dice{1};
+    const wire::own_keys keys{""};
+    wire::script_set cached;
     const auto random_lock = [&] {
-        return wire::lock_request{dice.one_of({"a"sv, "b"sv, "c"sv}), dice.one_of({"x"sv, "y"sv}),
-                                  dice.one_of({15'000'000ms, 25'000'000ms}),
-                                  wire::fence_limit - 2 - dice.below(1000)};
+        return wire::lock_request{
+            dice.one_of({"a"sv, "b"sv, "c"sv}), dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}),
+            dice.one_of({15'000'000ms, 25'000'000ms}), wire::fence_limit - 2 - dice.below(1000),
+            dice.one_of({"x"sv, "y"sv, ""sv})};
     };
-    for (int turn = 0; turn != 1500; ++turn) {
+    for (int turn = 0; turn != 2500; ++turn) {
         std::vector<wire::lock_request> locks{random_lock()};
         // A batch has each value of a key at most once.
         if (const auto second = random_lock(); second.key != locks[0].key)
             locks.push_back(second);
         std::string bytes;
-        switch (dice.below(10)) {
+        writer write{bytes, keys, cached};
+        switch (dice.below(12)) {
         case 0:
-            wire::write_set(bytes, locks[0]);
+            write.set(locks[0]);
             break;
         case 1:
-            wire::write_release(bytes, locks);
+            write.revoke(locks[0]);
             break;
         case 2:
-            wire::write_renew(bytes, locks);
-            break;
-        case 3:
-            locks[0].ttl = dice.one_of({0ms, locks[0].ttl});
-            wire::write_fence(bytes, "fences", locks);
-            break;
-        case 4:
             wire::write_epoch_read(bytes, locks[0].key);
             break;
+        case 3:
+            compare(dice.one_of<words>({{"HSET", "a", "epoch", "1"},
+                                        {"SET", "b", "x"},
+                                        {"ZADD", "c", "1", "x"},
+                                        {"DEL", "a", "b"},
+                                        {"FLUSHALL"},
+                                        {"SCRIPT", "FLUSH"}}));
+            cached.reset();
+            break;
+        case 4:
         case 5:
-            compare(dice.one_of<words>(
-                {{"HSET", "a", "epoch", "1"}, {"SET", "b", "x"}, {"DEL", "a", "b"}, {"FLUSHALL"}}));
-            break;
-        case 6:
-            locks[0].replaces = dice.one_of({"x"sv, "y"sv});
-            wire::write_swap(bytes, locks);
-            break;
-        case 7:
-            locks[0].replaces = dice.one_of({"x"sv, ""sv});
-            wire::write_revoke(bytes, locks[0]);
+            for (wire::lock_request& lock : locks) {
+                lock.number = dice.below(4);
+                lock.text = dice.one_of({"15000000 request "sv, "15000000 request nobody"sv});
+            }
+            write.wait(locks);
             break;
         default:
-            wire::write_inspect(bytes, locks);
+            (write.*dice.one_of({&writer::release, &writer::release, &writer::renew, &writer::take,
+                                 &writer::confirm, &writer::inspect, &writer::swap_values}))(locks);
         }
-        for (const words& command : sim::resp::decode_commands(bytes))
+        cached |= write.used();
+        for (words& command : sim::resp::decode_commands(bytes)) {
+            // The fake's clock stands still, so nothing may expire on the real server.
+            std::ranges::replace(command, std::to_string(wire::queue_patience.count()),
+                                 "15000000"s);
             compare(command);
+        }
     }
 }
 

@@ -52,6 +52,11 @@ call client::try_acquire(std::string_view name, const acquire_options& options) 
     return submit(detail::acquire_command{name, options, false});
 }
 
+call client::acquire_all(std::vector<std::string> names, const acquire_options& options,
+                         bool wait) {
+    return submit(detail::acquire_all_command{{{}, options, wait}, std::move(names)});
+}
+
 call client::extend(const call& lease, std::optional<interval> ttl) {
     return submit(detail::extend_command{id_of(lease), ttl});
 }

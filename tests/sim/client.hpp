@@ -8,6 +8,7 @@
 #include <redlock/detail/messages.hpp>
 #include <redlock/options.hpp>
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -33,12 +34,14 @@ struct route {
     time latency = std::chrono::microseconds{500}; ///< Each way.
     bool holds_requests = false;
     bool holds_replies = false;
+    bool loses_notices = false;
 
     /// Changes replies on their way.
     std::function<std::string(const std::string&)> tamper{};
 
-    core::connection_id connection = core::no_connection;
-    std::size_t connections_made = 0;
+    /// For commands, and for notices.
+    std::array<core::connection_id, 2> connections{};
+    std::size_t connections_made = 0; ///< For commands.
 };
 
 /// A process with the production engine in it. Calls take effect when the world next runs.
@@ -50,6 +53,8 @@ public:
     call submit(detail::command request);
     call acquire(std::string_view name, const acquire_options& options = {});
     call try_acquire(std::string_view name, const acquire_options& options = {});
+    call acquire_all(std::vector<std::string> names, const acquire_options& options = {},
+                     bool wait = true);
     call extend(const call& lease, std::optional<interval> ttl = {});
     call wait_lost(const call& lease);
     call release(const call& lease);

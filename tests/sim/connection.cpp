@@ -7,23 +7,23 @@
 
 namespace redlock::sim {
 
-connection::connection(const time& now, client& from, server& to, std::size_t node,
+connection::connection(const time& now, client& from, server& to, std::size_t link,
                        std::function<time()> jitter)
     : now_{&now},
       client_{&from},
       server_{&to},
-      node_{node},
+      link_{link},
       jitter_{std::move(jitter)},
-      id_{from.engine().connection(node)} {
+      id_{from.engine().connection(link)} {
     requests_.push_back({arrival(), {}});
 }
 
 bool connection::current() const noexcept {
-    return client_->engine().connection(node_) == id_;
+    return client_->engine().connection(link_) == id_;
 }
 
 void connection::collect_output() {
-    std::string& output = client_->engine().output(node_);
+    std::string& output = client_->engine().output(link_);
     if (output.empty() || !current())
         return;
     for (words& command : resp::decode_commands(std::exchange(output, {}))) {
@@ -75,11 +75,26 @@ void connection::serve() {
         replies_.push_back({arrival(), event::kind::connected});
         return;
     }
-    if (command[0] == "SET" || (command[0] == "EVAL" && command[1] != wire::scripts::probe))
+    if (command[0] == "SUBSCRIBE" && !server_->redis().config.channels_denied)
+        channel_ = command.at(1);
+    if (command[0] == "SET" ||
+        (command[0].starts_with("EVAL") && command[1] != wire::scripts::probe.text))
         ++server_->lock_commands;
-    std::string bytes = resp::encode(server_->redis().execute(command));
+    send(server_->redis().execute(command));
+}
+
+void connection::send(const resp::reply& whole) {
+    std::string bytes = resp::encode(whole);
     replies_.push_back(
         {arrival(), event::kind::bytes, path().tamper ? path().tamper(bytes) : std::move(bytes)});
+}
+
+bool connection::hear(const std::string& channel, const std::string& message) {
+    if (channel != channel_ || broken_ || server_gone() || !current())
+        return false;
+    if (!path().loses_notices)
+        send(resp::array({resp::text("message"), resp::text(channel), resp::text(message)}));
+    return true;
 }
 
 void connection::deliver() {
@@ -93,11 +108,11 @@ void connection::deliver() {
 
     client_->step([&](core::engine& engine) {
         if (next.what == event::kind::connected)
-            engine.connected(node_, client_->ip(), std::nullopt);
+            engine.connected(link_, client_->ip(), std::nullopt);
         else if (next.what == event::kind::bytes)
-            engine.received(node_, next.bytes);
+            engine.received(link_, next.bytes);
         else
-            engine.disconnected(node_, "connection reset");
+            engine.disconnected(link_, "connection reset");
     });
 }
 

@@ -20,14 +20,18 @@ namespace redlock::sim {
 class connection {
 public:
     /// `jitter` is added to the latency of everything sent.
-    connection(const time& now, client& from, server& to, std::size_t node,
+    connection(const time& now, client& from, server& to, std::size_t link,
                std::function<time()> jitter);
 
     /// Whether it is the connection that its client's engine wants.
     [[nodiscard]] bool current() const noexcept;
     [[nodiscard]] bool finished() const noexcept { return !current() && requests_.empty(); }
     [[nodiscard]] client& owner() const noexcept { return *client_; }
-    [[nodiscard]] std::size_t node() const noexcept { return node_; }
+    [[nodiscard]] std::size_t link() const noexcept { return link_; }
+    [[nodiscard]] std::size_t node() const noexcept { return link_ % client_->routes.size(); }
+
+    /// Returns whether it is subscribed to the channel.
+    bool hear(const std::string& channel, const std::string& message);
 
     /// Takes what the engine has written.
     void collect_output();
@@ -52,22 +56,24 @@ private:
         std::string bytes{};
     };
 
-    [[nodiscard]] route& path() const noexcept { return client_->routes[node_]; }
+    [[nodiscard]] route& path() const noexcept { return client_->routes[node()]; }
     [[nodiscard]] time arrival() const { return *now_ + path().latency + jitter_(); }
     [[nodiscard]] bool server_gone() const noexcept;
     [[nodiscard]] time next_request() const noexcept;
     [[nodiscard]] time next_reply() const noexcept;
     void serve();
+    void send(const resp::reply& whole);
     void deliver();
 
     const time* now_;
     client* client_;
     server* server_;
-    std::size_t node_;
+    std::size_t link_;
     std::function<time()> jitter_;
     core::connection_id id_;
     std::optional<unsigned> server_life_;
     bool broken_ = false;
+    std::string channel_;
     std::deque<request> requests_;
     std::deque<event> replies_;
 };

@@ -1,6 +1,7 @@
 #include "sim/fake_server.hpp"
 
 #include "sim/lua_scripts.hpp"
+#include "wire/scripts.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
@@ -17,6 +18,18 @@ using std::chrono::seconds;
 
 resp::reply wrong_type() {
     return resp::error("WRONGTYPE Operation against a key holding the wrong kind of value");
+}
+
+/// `ZRANGE key 0 0` or `ZRANGE key -1 -1`, perhaps `WITHSCORES`.
+resp::reply first_or_last(const std::map<std::string, std::int64_t>& scores, const words& command) {
+    if (scores.empty())
+        return resp::array({});
+    const auto [first, last] =
+        std::ranges::minmax_element(scores, {}, [](const auto& each) { return each.second; });
+    const auto& [member, score] = command.at(2) == "0" ? *first : *last;
+    if (command.size() == 4)
+        return resp::array({resp::text(member)});
+    return resp::array({resp::text(member), resp::text(std::to_string(score))});
 }
 
 } // namespace
@@ -37,6 +50,7 @@ void fake_server::restart(dataset snapshot) {
     replid2_ = "0000";
     evictions_ = 0;
     tampering_.clear();
+    cached_scripts_.clear();
 }
 
 void fake_server::evict(const std::string& key) {
@@ -62,9 +76,22 @@ fake_server::entry* fake_server::find(const std::string& key) {
 
 resp::reply fake_server::execute(const words& command) {
     script_has_written_ = false;
-    if (command.front() == "EVAL")
-        return evaluate(command, [this](const words& inner) { return run(inner); });
-    return run(command);
+    if (command == words{"SCRIPT", "FLUSH"}) {
+        cached_scripts_.clear();
+        return resp::ok();
+    }
+    return command.front().starts_with("EVAL") ? run_script(command) : run(command);
+}
+
+resp::reply fake_server::run_script(words command) {
+    const bool by_digest = command.front() == "EVALSHA";
+    if (by_digest && !cached_scripts_.contains(command.at(1)))
+        return resp::error("NOSCRIPT No matching script. Please use EVAL.");
+    const auto* known = std::ranges::find(wire::scripts::all, command.at(1),
+                                          by_digest ? &wire::script::digest : &wire::script::text);
+    cached_scripts_.emplace(known->digest);
+    command[1] = known->text;
+    return evaluate(command, [this](const words& inner) { return run(inner); });
 }
 
 resp::reply fake_server::run(const words& command) {
@@ -80,6 +107,16 @@ resp::reply fake_server::run(const words& command) {
         {"HDEL", {&fake_server::hash, effect::writes}},
         {"HGET", {&fake_server::hash, effect::reads}},
         {"HMGET", {&fake_server::hash, effect::reads}},
+        {"ZADD", {&fake_server::sorted_set, effect::grows}},
+        {"ZREM", {&fake_server::sorted_set, effect::writes}},
+        {"ZREMRANGEBYSCORE", {&fake_server::sorted_set, effect::writes}},
+        {"ZSCORE", {&fake_server::sorted_set, effect::reads}},
+        {"ZCARD", {&fake_server::sorted_set, effect::reads}},
+        {"ZRANGE", {&fake_server::sorted_set, effect::reads}},
+        {"TYPE", {&fake_server::type_of, effect::reads}},
+        {"EXISTS", {&fake_server::exists, effect::reads}},
+        {"PUBLISH", {&fake_server::channel, effect::reads}},
+        {"SUBSCRIBE", {&fake_server::channel, effect::reads}},
         {"FLUSHALL", {&fake_server::flush, effect::writes}},
         {"TIME", {&fake_server::time, effect::reads}},
         {"INFO", {&fake_server::info, effect::reads}}};
@@ -159,7 +196,7 @@ resp::reply fake_server::expire(const words& command) {
 
 resp::reply fake_server::hash(const words& command) {
     entry* found = find(command.at(1));
-    if (found != nullptr && found->text)
+    if (found != nullptr && found->fields.empty())
         return wrong_type();
     if (command.front() == "HSET") {
         auto& fields = (found != nullptr ? *found : keys_[command[1]] = {}).fields;
@@ -168,8 +205,12 @@ resp::reply fake_server::hash(const words& command) {
             added += fields.insert_or_assign(command[i], command.at(i + 1)).second ? 1 : 0;
         return resp::integer(added);
     }
-    if (command.front() == "HDEL")
-        return resp::integer(found != nullptr && found->fields.erase(command.at(2)) != 0 ? 1 : 0);
+    if (command.front() == "HDEL") {
+        const bool removed = found != nullptr && found->fields.erase(command.at(2)) != 0;
+        if (removed && found->fields.empty())
+            keys_.erase(command[1]);
+        return resp::integer(removed ? 1 : 0);
+    }
 
     std::vector<wire::element> values;
     for (const std::string& field : std::span{command}.subspan(2)) {
@@ -177,6 +218,60 @@ resp::reply fake_server::hash(const words& command) {
         values.emplace_back(present ? resp::text(found->fields[field]) : resp::nil());
     }
     return command.front() == "HGET" ? resp::reply{values.at(0)} : resp::array(std::move(values));
+}
+
+resp::reply fake_server::sorted_set(const words& command) {
+    const std::string& verb = command.front();
+    entry* found = find(command.at(1));
+    if (found != nullptr && found->scores.empty())
+        return wrong_type();
+    auto& scores = (found != nullptr ? *found : keys_[command[1]] = {}).scores;
+    const std::int64_t before = std::ssize(scores);
+
+    resp::reply result = resp::integer(before);
+    if (verb == "ZSCORE") {
+        result = scores.contains(command.at(2)) ? resp::text(std::to_string(scores[command[2]]))
+                                                : resp::nil();
+    } else if (verb == "ZRANGE") {
+        result = first_or_last(scores, command);
+    } else if (verb != "ZCARD") {
+        for (std::size_t i = 2; verb == "ZADD" && i != command.size(); i += 2)
+            scores[command.at(i + 1)] = std::stoll(command[i]);
+        std::erase_if(scores, [&](const auto& each) {
+            return verb == "ZREM" ? each.first == command.at(2)
+                                  : verb != "ZADD" && each.second >= std::stoll(command.at(2)) &&
+                                        each.second <= std::stoll(command.at(3));
+        });
+        result = resp::integer(std::abs(std::ssize(scores) - before));
+    }
+    if (scores.empty())
+        keys_.erase(command[1]);
+    return result;
+}
+
+resp::reply fake_server::type_of(const words& command) {
+    const entry* found = find(command.at(1));
+    const char* type = "none";
+    if (found != nullptr && found->text)
+        type = "string";
+    else if (found != nullptr)
+        type = found->scores.empty() ? "hash" : "zset";
+    return resp::text(type, resp::reply_type::status);
+}
+
+resp::reply fake_server::exists(const words& command) {
+    return resp::integer(
+        std::ranges::count_if(std::span{command}.subspan(1),
+                              [&](const std::string& key) { return find(key) != nullptr; }));
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it is a handler.
+resp::reply fake_server::channel(const words& command) {
+    if (config.channels_denied)
+        return resp::error("NOPERM this user has no permissions to access one of the channels");
+    if (command.front() == "PUBLISH")
+        return resp::integer(publish(command.at(1), command.at(2)));
+    return resp::array({resp::text("subscribe"), resp::text(command.at(1)), resp::integer(1)});
 }
 
 resp::reply fake_server::flush(const words& /*command*/) {

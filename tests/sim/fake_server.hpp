@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -17,8 +18,9 @@ public:
     using milliseconds = std::chrono::milliseconds;
 
     struct entry {
-        std::optional<std::string> text{}; ///< Unset for a hash.
+        std::optional<std::string> text{}; ///< Unset for a hash or a sorted set.
         std::map<std::string, std::string> fields{};
+        std::map<std::string, std::int64_t> scores{};
         milliseconds expires_at = milliseconds::max();
     };
 
@@ -31,6 +33,7 @@ public:
         bool full = false; ///< Refuses what could use more memory.
         bool replica = false;
         bool has_replicas = false;
+        bool channels_denied = false;
     };
 
     fake_server(std::string name, milliseconds now);
@@ -49,10 +52,15 @@ public:
 
     configuration config;
 
+    /// Delivers a message to a channel, and returns to how many subscribers.
+    std::function<std::int64_t(const std::string&, const std::string&)> publish =
+        [](const std::string&, const std::string&) { return 0; };
+
 private:
     using handler = resp::reply (fake_server::*)(const words&);
 
     resp::reply run(const words& command);
+    resp::reply run_script(words command);
     entry* find(const std::string& key);
     std::string new_id();
 
@@ -63,6 +71,10 @@ private:
     resp::reply time_to_live(const words& command);
     resp::reply expire(const words& command);
     resp::reply hash(const words& command);
+    resp::reply sorted_set(const words& command);
+    resp::reply type_of(const words& command);
+    resp::reply exists(const words& command);
+    resp::reply channel(const words& command);
     resp::reply flush(const words& command);
     resp::reply time(const words& command);
     resp::reply info(const words& command);
@@ -77,6 +89,7 @@ private:
     std::string replid2_;
     std::uint64_t evictions_ = 0;
     std::set<std::string> tampering_;
+    std::set<std::string> cached_scripts_;
     bool script_has_written_ = false;
 };
 

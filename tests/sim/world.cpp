@@ -7,8 +7,14 @@
 namespace redlock::sim {
 
 world::world(std::size_t node_count) {
-    while (nodes.size() != node_count)
-        nodes.emplace_back(now_, nodes.size() + 1);
+    for (std::size_t node = 0; node != node_count; ++node) {
+        nodes.emplace_back(now_, node + 1).redis().publish =
+            [this, node](const std::string& channel, const std::string& message) {
+                return std::ranges::count_if(connections_, [&](const auto& each) {
+                    return each->node() == node && each->hear(channel, message);
+                });
+            };
+    }
 }
 
 client& world::add_client(const client_options& options, drifting_clock clock) {
@@ -81,13 +87,15 @@ bool world::run_next(time until) {
 }
 
 void world::update_connections(client& owner) {
-    for (std::size_t node = 0; node != nodes.size(); ++node) {
+    for (std::size_t link = 0; link != owner.engine().links(); ++link) {
+        const std::size_t node = link % nodes.size();
         route& path = owner.routes[node];
-        const core::connection_id wanted = owner.engine().connection(node);
-        if (std::exchange(path.connection, wanted) != wanted && wanted != core::no_connection) {
-            ++path.connections_made;
+        const core::connection_id wanted = owner.engine().connection(link);
+        if (std::exchange(path.connections.at(link / nodes.size()), wanted) != wanted &&
+            wanted != core::no_connection) {
+            path.connections_made += link == node ? 1 : 0;
             std::erase_if(connections_, [](const auto& each) { return each->finished(); });
-            connections_.push_back(std::make_unique<connection>(now_, owner, nodes[node], node,
+            connections_.push_back(std::make_unique<connection>(now_, owner, nodes[node], link,
                                                                 [this] { return jitter(); }));
         }
     }
@@ -97,9 +105,15 @@ void world::update_connections(client& owner) {
     }
 }
 
-void world::reset(const client& owner, std::size_t node) {
+void world::kill(client& doomed) {
+    doomed.paused = true;
+    for (std::size_t link = 0; link != 2 * nodes.size(); ++link)
+        reset(doomed, link);
+}
+
+void world::reset(const client& owner, std::size_t link) {
     for (const auto& each : connections_) {
-        if (&each->owner() == &owner && each->node() == node && each->current())
+        if (&each->owner() == &owner && each->link() == link && each->current())
             each->reset();
     }
 }

@@ -40,8 +40,12 @@ public:
     /// Throws if the call does not complete within a minute.
     call await(call pending);
 
-    /// Resets a client's current connection to a node.
-    void reset(const client& owner, std::size_t node);
+    /// Resets a client's current connection: to node i for commands, or, counted on from the last
+    /// node, for notices.
+    void reset(const client& owner, std::size_t link);
+
+    /// Its machine closes its connections, as it does not for one that is paused.
+    void kill(client& doomed);
 
     /// Keys besides the library's own, over all nodes.
     [[nodiscard]] std::size_t locks();

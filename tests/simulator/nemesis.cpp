@@ -32,7 +32,8 @@ nemesis::nemesis(scene& where, std::deque<worker>& workers)
 
     faults_.push_back(&nemesis::partition);
     for (const fault kind : {&nemesis::freeze, &nemesis::fill, &nemesis::delay, &nemesis::reset,
-                             &nemesis::replace, &nemesis::pause, &nemesis::step_wall_clock}) {
+                             &nemesis::lose_notices, &nemesis::flush_scripts, &nemesis::replace,
+                             &nemesis::pause, &nemesis::step_wall_clock}) {
         if (dice.one_in(3))
             faults_.push_back(kind);
     }
@@ -112,7 +113,9 @@ void nemesis::flush(const nodes& hit, worker&) {
 void nemesis::evict(const nodes& hit, worker&) {
     note("evict", hit);
     for (const std::size_t node : hit) {
-        for (const char* key : {"lock", "other", "__redlock__:marker", "__redlock__:fences"}) {
+        for (const char* key : {"lock", "other", "pool:__slot__:0", "lock:__redlock__:queue",
+                                "lock:__redlock__:terms", "__redlock__:waiting",
+                                "__redlock__:marker", "__redlock__:fences"}) {
             if (scene_->dice.one_in(2))
                 scene_->all.nodes[node].redis().evict(key);
         }
@@ -167,7 +170,22 @@ void nemesis::delay(const nodes& hit, worker& victim) {
 void nemesis::reset(const nodes& hit, worker& victim) {
     note("reset of " + victim.process().ip() + " to", hit);
     for (const std::size_t node : hit)
-        scene_->all.reset(victim.process(), node);
+        scene_->all.reset(victim.process(),
+                          node + (scene_->dice.below(2) * scene_->all.nodes.size()));
+}
+
+void nemesis::lose_notices(const nodes& hit, worker& victim) {
+    client& who = victim.process();
+    for (const std::size_t node : hit)
+        who.routes[node].loses_notices = true;
+    heal_after("lost notices to " + who.ip() + " from", hit,
+               [&who](std::size_t node) { who.routes[node].loses_notices = false; });
+}
+
+void nemesis::flush_scripts(const nodes& hit, worker&) {
+    note("flush scripts", hit);
+    for (const std::size_t node : hit)
+        scene_->all.nodes[node].redis().execute({"SCRIPT", "FLUSH"});
 }
 
 void nemesis::replace(const nodes&, worker& victim) {

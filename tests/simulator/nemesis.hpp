@@ -43,6 +43,8 @@ private:
     void partition(const nodes& hit, worker& victim);
     void delay(const nodes& hit, worker& victim);
     void reset(const nodes& hit, worker& victim);
+    void lose_notices(const nodes& hit, worker& victim);
+    void flush_scripts(const nodes& hit, worker&);
     void replace(const nodes&, worker& victim);
     void pause(const nodes&, worker& victim);
     void step_wall_clock(const nodes&, worker& victim);

@@ -7,7 +7,7 @@ using namespace std::chrono_literals;
 scene::scene(std::uint64_t seed, bool restart_guard)
     : dice{seed},
       all{1 + dice.below(7)},
-      max_ttl{dice.one_of({100ms, 200ms, 400ms})},
+      max_ttl{dice.one_of({100ms, 100ms, 200ms, 200ms, 400ms, 400ms, 400ms, 3000ms})},
       node_timeout{dice.one_of({40ms, 100ms, 300ms})},
       options{.max_ttl = max_ttl,
               .drift_factor = dice.one_of({0.0, 0.01, 0.01, 0.2}),
@@ -16,10 +16,17 @@ scene::scene(std::uint64_t seed, bool restart_guard)
               .restart_guard = restart_guard},
       names{"lock"},
       longest_latency_{dice.one_of({200us, 1000us, 4000us})} {
-    if (dice.one_in(4))
+    if (dice.one_in(4)) {
         names.emplace_back("other");
+    } else if (dice.one_in(5)) {
+        names = {"pool"};
+        slots = 1 + dice.below(3);
+    }
     for (server& node : all.nodes)
         node.clock.fast_by_ppm = drift();
+    for (const std::size_t node :
+         dice.sample(dice.one_in(8) ? dice.below(all.nodes.size() + 1) : 0, all.nodes.size()))
+        all.nodes[node].redis().config.channels_denied = true;
     all.jitter = [this] {
         return !calm && dice.one_in(2000) ? dice.between(0s, max_ttl)
                                           : dice.between(0s, longest_latency_ / 4);

@@ -28,6 +28,10 @@ struct scene {
     time node_timeout;
     client_options options;
     std::vector<std::string> names;
+    bool has_readers = dice.one_in(3);
+
+    /// If not zero, the name "pool" is a semaphore.
+    std::size_t slots = 0;
     checker::history record{};
 
     /// The latest export of each name. Any worker may try to adopt it, however stale it is.

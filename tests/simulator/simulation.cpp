@@ -33,19 +33,24 @@ std::vector<std::size_t> settle(scene& run) {
     return working;
 }
 
-void demand_grants(scene& run) {
-    // A hold, a rest, and a few of the longest delays between attempts.
-    const time patience = (run.max_ttl / 2) + 400ms;
-    for (const std::string& name : run.names)
-        run.record.demands.push_back(
-            {name, "with a majority healthy", run.all.now(), run.all.now() + patience});
+/// Every worker must get its turn, however eager the others are.
+void demand_grants(scene& run, const std::deque<worker>& workers) {
+    // For each worker a hold, a rest, and a few of the longest delays between attempts.
+    const time patience = ((run.max_ttl / 2) + 400ms) * std::ssize(workers);
+    for (const worker& each : workers)
+        run.record.demands.push_back({each.wanted(), "with a majority healthy", run.all.now(),
+                                      run.all.now() + patience, each.label()});
     const std::size_t before = run.record.tenures.size();
-    run.all.run_until([&] { return run.record.tenures.size() > before + 12; }, patience);
-    const auto granted = [&](const std::string& name) {
-        return std::ranges::count(std::span{run.record.tenures}.subspan(before), name,
-                                  &checker::tenure::name) != 0;
+    const auto served = [&](const worker& each) {
+        return std::ranges::any_of(
+            std::span{run.record.tenures}.subspan(before),
+            [&](const checker::tenure& later) { return later.worker.starts_with(each.label()); });
     };
-    run.all.run_until([&] { return std::ranges::all_of(run.names, granted); }, patience);
+    run.all.run_until(
+        [&] {
+            return run.record.tenures.size() > before + 12 && std::ranges::all_of(workers, served);
+        },
+        patience);
 }
 
 void finish(scene& run, std::deque<worker>& workers, const std::vector<std::size_t>& working) {
@@ -65,7 +70,7 @@ checker::history simulate(std::uint64_t seed, bool restart_guard) {
     scene run{seed, restart_guard};
     std::deque<worker> workers;
     nemesis faults{run, workers};
-    for (const std::size_t count = 1 + run.names.size() + run.dice.below(3);
+    for (const std::size_t count = 1 + run.names.size() + run.slots + run.dice.below(3);
          workers.size() != count;)
         workers.emplace_back(run, std::string(1, static_cast<char>('A' + workers.size())),
                              run.names[workers.size() % run.names.size()]);
@@ -77,7 +82,7 @@ checker::history simulate(std::uint64_t seed, bool restart_guard) {
         run.all.run_for(faults.longest_fault());
 
         const std::vector<std::size_t> working = settle(run);
-        demand_grants(run);
+        demand_grants(run, workers);
         finish(run, workers, working);
     } catch (const std::exception& failure) {
         run.record.complaints.emplace_back(failure.what());

@@ -33,6 +33,8 @@ void worker::replace(bool killed) {
     process_->paused = killed;
     for (route& path : process_->routes)
         path.holds_requests = false;
+    if (killed && scene_->dice.one_in(2)) // Or its whole machine is gone.
+        scene_->all.kill(*process_);
     if (killed)
         survivors_.pop_back();
     else
@@ -59,7 +61,10 @@ void worker::upon(const call& pending, std::function<void()> action) {
 acquire_options worker::random_options() {
     support::dice& dice = scene_->dice;
     const time max_ttl = scene_->max_ttl;
-    acquire_options options{.fence = !dice.one_in(3)};
+    acquire_options options{.fence = dice.one_in(2),
+                            .shared = scene_->slots == 0 && scene_->has_readers && dice.one_in(2)};
+    if (scene_->slots != 0)
+        options.slots = scene_->slots;
     if (scene_->calm)
         return options;
     options.auto_renew = !dice.one_in(3);
@@ -79,32 +84,54 @@ void worker::acquire() {
     }
     support::dice& dice = scene_->dice;
     const acquire_options options = random_options();
-    call pending;
-    if (!scene_->calm && dice.one_in(40))
-        process_->submit(detail::break_command{wanted_, false});
-    if (!scene_->calm && scene_->exports.contains(wanted_) && dice.one_in(3))
-        pending = process_->adopt(scene_->exports[wanted_], options);
-    else if (!scene_->calm && dice.one_in(3))
-        pending = process_->try_acquire(wanted_, options);
-    else
-        pending = process_->acquire(wanted_, options);
+    const call pending = ask(options);
     if (!scene_->calm && dice.one_in(8))
         later(dice.between(0s, 10ms), [this, pending] { process_->cancel(pending); });
-    upon(pending, [this, weak = std::weak_ptr{pending}] {
+    // A second caller in the same process, which stands in its line and gives up.
+    if (!scene_->calm && dice.one_in(6)) {
+        const call extra = process_->acquire(wanted_, options);
+        extra->then = [who = process_, weak = std::weak_ptr{extra}](const call_record&) {
+            who->release(weak.lock());
+        };
+        scene_->all.after(dice.between(0s, scene_->max_ttl),
+                          [who = process_, extra] { who->cancel(extra); });
+    }
+    upon(pending, [this, weak = std::weak_ptr{pending}, shared = options.shared] {
         if (const call ended = weak.lock(); ended->grant)
-            on_granted(ended);
+            on_granted(ended, shared);
         else
             later(scene_->dice.between(1ms, scene_->max_ttl / 4), [this] { acquire(); });
     });
 }
 
-void worker::on_granted(const call& lease) {
+call worker::ask(const acquire_options& options) {
+    support::dice& dice = scene_->dice;
+    const bool wait = scene_->calm || !dice.one_in(3);
+    names_ = {wanted_};
+    if (!scene_->calm && dice.one_in(40))
+        process_->submit(detail::break_command{wanted_, false});
+    if (!scene_->calm && scene_->exports.contains(wanted_) && dice.one_in(3))
+        return process_->adopt(scene_->exports[wanted_], options);
+    if (scene_->names.size() == 1 || !dice.one_in(3))
+        return wait ? process_->acquire(wanted_, options) : process_->try_acquire(wanted_, options);
+    names_.emplace_back(wanted_ == "lock" ? "other" : "lock");
+    return process_->acquire_all(names_, options, wait);
+}
+
+std::span<checker::tenure> worker::tenures() const {
+    return std::span{scene_->record.tenures}.subspan(tenure_, names_.size());
+}
+
+void worker::on_granted(const call& lease, bool shared) {
     const time now = scene_->all.now();
     held_ = lease;
     seen_invalid_ = false;
     tenure_ = scene_->record.tenures.size();
-    scene_->record.tenures.push_back(
-        {label_ + std::to_string(life_), wanted_, now, now, lease->grant->fence()});
+    for (const std::string& name : names_) {
+        scene_->record.tenures.push_back({label_ + std::to_string(life_), name, now, now,
+                                          lease->grant->fence(name), shared,
+                                          std::max<std::size_t>(scene_->slots, 1)});
+    }
     upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
 
     const time max_ttl = scene_->max_ttl;
@@ -121,7 +148,7 @@ void worker::work(time until) {
     if (!scene_->calm && dice.one_in(6))
         process_->extend(held_, dice.between(scene_->max_ttl / 8, scene_->max_ttl));
     later(std::min(until - scene_->all.now(), scene_->max_ttl / 4), [this, until] {
-        if (held_->grant->fence() != 0)
+        if (tenures()[0].fence != 0 && !tenures()[0].shared)
             scene_->record.writes.push_back({scene_->all.now(), tenure_});
         work(until);
     });
@@ -133,15 +160,12 @@ void worker::observe() {
         return;
     const time now = scene_->all.now();
     const time left = process_->remaining(held_);
-    time& until = scene_->record.tenures[tenure_].until;
-    if (left == time{}) {
-        seen_invalid_ = true;
-        until = std::min(until, now);
-        return;
-    }
-    if (seen_invalid_)
+    if (left != time{} && seen_invalid_)
         scene_->record.complaints.push_back(label_ + "'s lease became valid again");
-    until = process_->clock().when(process_->clock().read(now) + left);
+    seen_invalid_ = left == time{};
+    for (checker::tenure& each : tenures())
+        each.until = seen_invalid_ ? std::min(each.until, now)
+                                   : process_->clock().when(process_->clock().read(now) + left);
 }
 
 void worker::on_loss_signal(std::size_t tenure) {
@@ -156,8 +180,8 @@ void worker::on_loss_signal(std::size_t tenure) {
 }
 
 void worker::release() {
-    time& until = scene_->record.tenures[tenure_].until;
-    until = std::min(until, scene_->all.now());
+    for (checker::tenure& each : tenures())
+        each.until = std::min(each.until, scene_->all.now());
     if (!scene_->calm && scene_->dice.one_in(8))
         return hand_over();
     const call releasing = process_->release(std::exchange(held_, nullptr));

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ public:
     ~worker() = default;
 
     [[nodiscard]] client& process() const noexcept { return *process_; }
+    [[nodiscard]] const std::string& label() const noexcept { return label_; }
+    [[nodiscard]] const std::string& wanted() const noexcept { return wanted_; }
     [[nodiscard]] bool holding() const noexcept { return held_ != nullptr; }
 
     /// Whether every process that was not killed has closed and completed all its calls.
@@ -36,8 +39,10 @@ private:
     void start();
     void acquire();
     acquire_options random_options();
-    void on_granted(const call& lease);
+    call ask(const acquire_options& options);
+    void on_granted(const call& lease, bool shared);
     void work(time until);
+    [[nodiscard]] std::span<checker::tenure> tenures() const;
     void observe();
     void on_loss_signal(std::size_t tenure);
     void release();
@@ -51,6 +56,9 @@ private:
     std::vector<client*> survivors_;
     unsigned life_ = 0;
     call held_;
+    std::vector<std::string> names_;
+
+    /// The first of one for each name.
     std::size_t tenure_ = 0;
     bool seen_invalid_ = false;
 };

@@ -253,12 +253,11 @@ BOOST_AUTO_TEST_CASE(every_attempt_has_a_value_of_its_own) {
     nodes[1].redis().execute({"SET", "lock", "other", "NX", "PX", "2000"});
     const call waiting = a.acquire("lock");
     std::set<std::string> values;
+    std::string value;
     for (int attempt = 0; attempt != 5; ++attempt) {
-        run_until([&] { return nodes[2].locks() == 1; });
-        // Without the time, which differs anyway.
-        const std::string value = nodes[2].value_of("lock").value();
-        values.insert(value.substr(value.find("Z ")));
-        run_until([&] { return nodes[2].locks() == 0; });
+        run_until([&] { return nodes[2].value_of("lock").value_or(value) != value; }, 500ms);
+        value = nodes[2].value_of("lock").value();
+        values.insert(value.substr(value.find("Z "))); // Without the time, which differs anyway.
     }
     BOOST_TEST(values.size() == 5U);
 }

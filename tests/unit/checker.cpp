@@ -44,6 +44,24 @@ BOOST_AUTO_TEST_CASE(a_fence_that_falls_locks_the_new_holder_out) {
     BOOST_TEST(mentions(check(run).violations.at(1).text, "refused the new holder B"));
 }
 
+BOOST_AUTO_TEST_CASE(readers_may_overlap_each_other_and_no_writer) {
+    run.tenures.push_back({"R", "lock", 1s, 3s, 15, true});
+    run.tenures.push_back({"S", "lock", 2s, 3s, 12, true});
+    BOOST_TEST(check(run).violations.empty());
+    run.tenures.back().until += 1ns;
+    run.tenures.back().fence = 10;
+    BOOST_TEST(check(run).count(rule::one_holder) == 1U);
+    BOOST_TEST(check(run).count(rule::rising_fences) == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_semaphore_admits_its_slots_and_no_more) {
+    for (const time from : {0s, 1s, 2s})
+        run.tenures.push_back({"W", "pool", from, from + 2s, 0, false, 2});
+    BOOST_TEST(check(run).violations.empty());
+    run.tenures.back().from -= 1ns;
+    BOOST_TEST(check(run).count(rule::one_holder) == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_tick_must_not_run_twice_and_must_run_if_it_was_due) {
     run.runs = {{"A", 0s, 7}, {"B", 3s, 9}};
     BOOST_TEST(check(run).violations.empty());

@@ -17,8 +17,8 @@ BOOST_AUTO_TEST_CASE(the_stored_formats_are_the_documented_ones) {
     writer.set_ip("10.0.0.7");
     BOOST_TEST(writer.write(some_time, {35, std::numeric_limits<std::uint64_t>::max()}, "report") ==
                "redlock/1 web_1 10.0.0.7 42 2030-03-17T17:46:40.007Z z-3w5e11264sgsf report");
-    BOOST_TEST(marker_key("app:") == "app:__redlock__:marker");
-    BOOST_TEST(fences_key("app:") == "app:__redlock__:fences");
+    BOOST_TEST(own_keys{"app:"}.marker == "app:__redlock__:marker");
+    BOOST_TEST(own_keys{"app:"}.fences == "app:__redlock__:fences");
     BOOST_TEST(fence_slot("123456789") == 0xCBF43926U % 1024); // CRC-32's check value.
 }
 

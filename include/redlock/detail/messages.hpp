@@ -46,6 +46,10 @@ struct acquire_command {
 /// The name is the text of an export.
 struct adopt_command : acquire_command {};
 
+struct acquire_all_command : acquire_command {
+    std::vector<std::string> names;
+};
+
 struct inspect_command {
     std::string name;
 };
@@ -95,10 +99,10 @@ struct cancel_command {
     call_id holding; ///< Of the lease that the call was made on, or `no_call`.
 };
 
-using command =
-    std::variant<acquire_command, adopt_command, inspect_command, observe_command, break_command,
-                 list_command, wait_ready_command, extend_command, wait_lost_command,
-                 release_command, bequeath_command, close_command, cancel_command>;
+using command = std::variant<acquire_command, adopt_command, acquire_all_command, inspect_command,
+                             observe_command, break_command, list_command, wait_ready_command,
+                             extend_command, wait_lost_command, release_command, bequeath_command,
+                             close_command, cancel_command>;
 
 struct outcome {
     call_id call = no_call;

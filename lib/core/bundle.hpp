@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/grant.hpp"
+#include "core/operation.hpp"
+#include "core/settings.hpp"
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace redlock::core {
+
+/// Acquires several locks one after another, and then stands for them as one lease. Every bundle
+/// takes its keys in sorted order, so none can wait for another that waits for it.
+class bundle final : public operation, lease_calls {
+public:
+    /// Throws `redlock::error`.
+    bundle(context& shared, call_id id, detail::acquire_all_command command);
+
+    void start() override;
+    void cancel(call_id call) override;
+    void on_inner_outcome(detail::outcome& result) override;
+
+    [[nodiscard]] lease_calls* as_lease() noexcept override { return this; }
+    [[nodiscard]] bool has_entry(call_id /*entry*/) const noexcept override {
+        return stage_ == stage::held;
+    }
+    void extend(call_id call, std::optional<milliseconds> ttl) override;
+    void wait_lost(call_id call, call_id entry) override;
+    void release(call_id call, call_id entry) override;
+    void bequeath(call_id call, key_kind heir, std::optional<interval> lifetime) override;
+
+private:
+    enum class stage : std::uint8_t { acquiring, held, releasing };
+
+    /// A call that goes to every part, and ends with the worst of their outcomes.
+    struct joint_call {
+        std::set<call_id> awaited{};
+        detail::outcome worst{.release = release_status::released};
+    };
+
+    void on_part(detail::outcome& result);
+    void on_loss();
+    void join(call_id call, const auto& ask_part);
+    void drop_parts();
+
+    std::vector<std::string> keys_;
+    acquire_request asked_;
+    stage stage_ = stage::acquiring;
+    bool lost_ = false;
+ unsigned slow_attempts_ = 0;
+    call_id acquiring_ = no_call;
+    std::vector<std::shared_ptr<grant>> parts_;
+    std::set<call_id> part_watches_;
+    std::vector<call_id> loss_watchers_;
+    std::map<call_id, joint_call> joint_calls_;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/contender.hpp"
+#include "core/round.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace redlock::core {
+
+/// Acquires one slot of a semaphore. Each slot is a lock of its own, because counting holders on
+/// each node is unsafe: with a limit of two on three nodes, three clients can each get a majority.
+///
+/// It tries a slot at random, then those that look free, and then waits for all of them at once.
+class slot_search final : public contender {
+public:
+    using contender::contender;
+
+    [[nodiscard]] std::optional<report> obstacle_so_far() const override;
+    void on_inner_outcome(detail::outcome& result) override;
+
+private:
+    void advance() override;
+
+    void withdraw() override;
+    void on_progress(round& from, std::size_t node) override;
+
+    [[nodiscard]] std::string key_of(std::size_t slot) const;
+    [[nodiscard]] std::size_t at_random(std::size_t limit) const;
+    void ask_for(std::string key);
+    void survey();
+
+    std::vector<call_id> calls_;
+    std::vector<watched_round> looks_;
+    std::size_t undecided_looks_ = 0;
+    std::vector<std::string> free_keys_;
+    bool surveyed_ = false;
+    bool waiting_ = false;
+    std::optional<report> refusal_;
+};
+
+} // namespace redlock::core

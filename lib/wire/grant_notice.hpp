@@ -1,0 +1,37 @@
+#pragma once
+
+// What a waiter leaves in a queue, and what a node publishes when it hands the lock over.
+
+#include "wire/reply_reader.hpp"
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace redlock::wire {
+
+/// A node echoes this, and reads nothing in it.
+struct wait_request {
+    std::uint64_t call = 0;
+    std::uint64_t attempt = 0; ///< Stands for the value.
+    std::chrono::nanoseconds started{};
+};
+
+/// With no channel, the waiter is granted the lock without a notice.
+std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& request,
+                        std::string_view channel);
+
+struct grant_notice {
+    wait_request request;               ///< The last that the node saw.
+    std::chrono::milliseconds lifetime; ///< From when it saw that.
+    std::uint64_t last_ticket;
+    std::string epoch;
+};
+
+/// A reply on a subscribed connection: a notice, or nothing for the confirmation of SUBSCRIBE.
+/// Throws `protocol_error`.
+std::optional<grant_notice> read_push(const reply& from);
+
+} // namespace redlock::wire

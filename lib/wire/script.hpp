@@ -1,0 +1,18 @@
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <string_view>
+
+namespace redlock::wire {
+
+struct script {
+    std::size_t number;
+    std::string_view digest;
+    std::string_view text;
+};
+
+/// By their numbers.
+using script_set = std::bitset<16>;
+
+} // namespace redlock::wire

@@ -1,0 +1,44 @@
+-- A lock's waiters are a sorted set of values, scored by ticket, and a hash with each one's terms.
+-- KEYS[1] is the flag, which exists while any lock has waiters.
+local function queue_of(key)
+  return key .. ':__redlock__:queue', key .. ':__redlock__:terms'
+end
+
+local function last_ticket(key)
+  return tonumber(redis.call('ZRANGE', (queue_of(key)), -1, -1, 'WITHSCORES')[2] or 0)
+end
+
+local function leave(key, value)
+  local queue, terms = queue_of(key)
+  if redis.call('ZREM', queue, value) == 1 then
+    redis.call('HDEL', terms, value)
+  end
+end
+
+-- Grants the lock to the waiters at the head, as far as its holders allow, and tells all but the
+-- caller. Returns whether any is still waiting.
+local function hand_on(key, caller)
+  local queue, terms = queue_of(key)
+  while true do
+    local head = redis.call('ZRANGE', queue, 0, 0)[1]
+    if not head then
+      return false
+    end
+    local asked_at, gone_at, ttl, request, channel =
+      string.match(redis.call('HGET', terms, head) or '', '^(%d+) (%d+) (%d+) (%S+) (.*)')
+    local present = gone_at and tonumber(gone_at) >= now()
+    if present and not take(key, head, ttl) then
+      return true
+    end
+    leave(key, head)
+    if present and head ~= caller and channel ~= '' then
+      local epoch = redis.call('HGET', string.sub(KEYS[1], 1, -8) .. 'marker', 'epoch') or ''
+      local notice = string.format('%s %d %d %s', request, now() - asked_at + ttl,
+                                   last_ticket(key), epoch)
+      -- If nobody listens, the waiter is dead, and cannot have counted the grant.
+      if redis.pcall('PUBLISH', channel, notice) == 0 then
+        drop(key, head)
+      end
+    end
+  end
+end

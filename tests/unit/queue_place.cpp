@@ -1,0 +1,294 @@
+#include "unit/common.hpp"
+
+namespace redlock::sim {
+
+struct held_lock : world {
+    /// Returns once it is in the queue, and subscribed.
+    std::pair<client*, call> waiter(const acquire_options& options = {}) {
+        client& who = connected_client();
+        const call pending = who.acquire("lock", options);
+        run_for(20ms);
+        return {&who, pending};
+    }
+
+    /// From the release until the call completes.
+    time hand_off_to(const call& pending) {
+        const time released = now();
+        a.release(held);
+        BOOST_TEST_REQUIRE(!!await(pending)->grant);
+        return now() - released;
+    }
+
+    std::size_t queue_keys() {
+        std::size_t count = 0;
+        for (server& node : nodes) {
+            for (const auto& [key, entry] : node.redis().keys())
+                count += key.starts_with("lock:") ? 1U : 0U;
+        }
+        return count;
+    }
+
+    client& a = connected_client();
+    call held = await(a.acquire("lock"));
+};
+
+BOOST_FIXTURE_TEST_SUITE(queue_place_tests, held_lock)
+
+BOOST_AUTO_TEST_CASE(waiters_get_the_lock_in_their_order_in_one_round_trip_whatever_their_clocks) {
+    std::vector<std::pair<client*, call>> waiters;
+    for (int place = 0; place != 6; ++place) {
+        client& next = connected_client();
+        next.wall_step = -1h * place;
+        waiters.emplace_back(&next, next.acquire("lock"));
+        run_for(5ms);
+    }
+    run_for(5s);
+    BOOST_TEST(hand_off_to(waiters[0].second) == 1ms);
+    const call again = a.acquire("lock");
+    run_for(10ms);
+    waiters.emplace_back(&a, again);
+    for (std::size_t place = 1; place != waiters.size(); ++place) {
+        waiters[place - 1].first->release(waiters[place - 1].second);
+        run_for(1ms);
+        BOOST_TEST_REQUIRE(waiters[place].first->valid(waiters[place].second));
+    }
+    BOOST_TEST(queue_keys() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_holder_that_reacquires_in_the_same_batch_goes_to_the_back) {
+    const auto [b, waiting] = waiter();
+    a.release(held);
+    const call again = a.acquire("lock");
+    BOOST_TEST(b->valid(await(waiting)));
+    run_for(1s);
+    BOOST_TEST(!again->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(a_short_grant_grows_to_the_ttl_and_one_that_nothing_renews_starts_whole) {
+    const auto [b, renewing] = waiter();
+    const auto [c, fixed] = waiter({.auto_renew = false});
+    const auto [d, fenced] = waiter({.fence = true});
+    hand_off_to(renewing);
+    BOOST_TEST(b->remaining(renewing) > 1900ms);
+    BOOST_TEST(b->remaining(renewing) <= 2s);
+    run_for(25ms);
+    BOOST_TEST(b->remaining(renewing) > 9800ms);
+    b->release(renewing);
+    BOOST_TEST(c->remaining(await(fixed)) > 9800ms);
+    c->release(fixed);
+    run_for(2ms);
+    BOOST_TEST(d->remaining(fenced) > 9800ms);
+    BOOST_TEST(fenced->grant->fence() != 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_grant_counts_from_its_request_however_late_the_notice_is_read) {
+    const auto [b, waiting] = waiter();
+    b->paused = true;
+    a.release(held);
+    run_for(100ms);
+    const call taken = await(a.acquire("lock"));
+    b->paused = false;
+    run_for(1s);
+    BOOST_TEST(a.valid(taken));
+    BOOST_TEST(!waiting->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(killed_waiters_cost_nothing_and_no_queue_outlives_them) {
+    for (int count = 0; count != 5; ++count)
+        kill(*waiter().first);
+    const auto [b, waiting] = waiter();
+    BOOST_TEST(hand_off_to(waiting) == 1ms);
+    kill(*waiter().first);
+    run_for(1001ms);
+    BOOST_TEST(queue_keys() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(frozen_waiters_together_cost_two_seconds) {
+    for (int count = 0; count != 5; ++count)
+        waiter().first->paused = true;
+    BOOST_TEST(hand_off_to(waiter().second) < 2010ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_cancelled_waiter_leaves_at_once_even_as_it_is_granted) {
+    const auto [b, first] = waiter();
+    b->cancel(first);
+    run_for(1ms);
+    BOOST_TEST(queue_keys() == 0U);
+
+    const auto [c, second] = waiter();
+    const auto [d, third] = waiter();
+    after(700us, [&, who = c, pending = second] { who->cancel(pending); });
+    BOOST_TEST(hand_off_to(third) < 2ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_dead_holders_lock_goes_to_the_first_waiter_as_it_expires) {
+    kill(a);
+    const auto [b, first] = waiter();
+    const auto [c, second] = waiter();
+    BOOST_TEST(await(first)->completed_at.value() - held->started_at < 10005ms);
+    BOOST_TEST(!second->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(another_librarys_release_is_noticed_promptly) {
+    for (server& node : nodes)
+        node.redis().execute({"SET", "lock", "theirs", "PX", "60000"});
+    const auto [b, waiting] = waiter();
+    run_for(3s);
+    for (server& node : nodes)
+        node.redis().execute({"DEL", "lock"});
+    BOOST_TEST(hand_off_to(waiting) < 25ms);
+}
+
+BOOST_AUTO_TEST_CASE(lost_notices_cost_a_quarter_of_a_second) {
+    const auto [b, waiting] = waiter();
+    for (route& path : b->routes)
+        path.loses_notices = true;
+    BOOST_TEST(hand_off_to(waiting) < 252ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_waiter_whose_subscriptions_are_killed_keeps_its_place) {
+    const auto [b, first] = waiter();
+    const auto [c, second] = waiter();
+    for (const std::size_t link : {3U, 4U, 5U})
+        reset(*b, link);
+    run_for(10ms);
+    BOOST_TEST(hand_off_to(first) == 1ms);
+}
+
+BOOST_AUTO_TEST_CASE(without_channels_waiters_poll_and_keep_their_order) {
+    for (server& node : nodes)
+        node.redis().config.channels_denied = true;
+    const auto [b, first] = waiter();
+    const auto [c, second] = waiter();
+    run_for(70s);
+    BOOST_TEST(hand_off_to(first) < 25ms);
+    BOOST_TEST(!second->completed_at);
+    BOOST_TEST(lines_with(*b, "denies channels") == 3);
+}
+
+BOOST_AUTO_TEST_CASE(waiters_that_each_have_a_minority_yield_and_the_earliest_wins) {
+    const auto [b, first] = waiter();
+    const auto [c, second] = waiter();
+    nodes[2].kill();
+    const std::string head = nodes[1]
+                                 .redis()
+                                 .execute({"ZRANGE", "lock:__redlock__:queue", "0", "0"})
+                                 .elements.at(0)
+                                 .text;
+    nodes[1].redis().execute({"ZREM", "lock:__redlock__:queue", head});
+    BOOST_TEST(hand_off_to(first) < 40ms);
+    BOOST_TEST(!second->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(a_grant_that_was_yielded_never_counts_again) {
+    const auto [b, waiting] = waiter();
+    // Node 1 grants and B yields, with its new entry lost. Only then does node 0 grant.
+    a.paused = true;
+    nodes[1].redis().execute({"DEL", "lock"});
+    run_until([&] { return nodes[1].value_of("lock").has_value(); });
+    run_for(1ms);
+    b->routes[1].holds_requests = true;
+    run_for(20ms);
+    nodes[1].redis().execute({"SET", "lock", "other", "PX", "60000"});
+    b->routes[1].holds_requests = false;
+    nodes[0].redis().execute({"DEL", "lock"});
+    run_for(1s);
+    BOOST_TEST(!waiting->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
+    for (const bool evicts : {false, true}) {
+        world all;
+        for (server& node : all.nodes)
+            node.redis().config.evicting = evicts;
+        const client_options unchecked{.health_check_interval = 1h};
+        client& holder = all.connected_client(unchecked);
+        client& b = all.connected_client(unchecked);
+        client& c = all.connected_client(unchecked);
+        all.nodes[1].redis().execute({"FLUSHALL"}); // So that its uptime is no proof of age.
+ all.await(holder.submit(detail::inspect_command{"lock"}));
+ all.await(b.submit(detail::inspect_command{"lock"}));
+ all.run_for(11s);
+ all.nodes[2].redis().execute({"SET", "lock", "stray", "PX", "100"});
+        const call first = all.await(holder.acquire("lock"));
+        const call waiting = b.acquire("lock");
+        all.run_for(400ms);
+
+        // Node 1 loses the key, and C's failed attempt there hands it to B, who also has node 2.
+        if (evicts)
+            all.nodes[1].redis().evict("lock");
+        else
+            all.nodes[1].redis().execute({"DEL", "lock", "__redlock__:marker"});
+        c.try_acquire("lock");
+        all.run_for(1s);
+        BOOST_TEST(holder.valid(first));
+        BOOST_TEST(!waiting->completed_at);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_holder_keeps_its_lock_through_a_rolling_restart_with_waiters_queued) {
+    const auto [b, first] = waiter();
+    const auto [c, second] = waiter();
+    for (server& node : nodes) {
+        node.restart();
+        run_for(14s);
+    }
+    BOOST_TEST(a.valid(held));
+    BOOST_TEST(hand_off_to(first) == 1ms);
+}
+
+BOOST_AUTO_TEST_CASE(ten_thousand_waiters_cost_the_nodes_what_one_does_and_finish_in_order) {
+    client& b = connected_client();
+    std::vector<call> calls;
+    std::vector<std::size_t> order;
+    while (calls.size() != 10'000) {
+        calls.push_back(b.acquire("lock"));
+        calls.back()->then = [&, place = calls.size() - 1](const call_record& ended) {
+            if (ended.grant) {
+                order.push_back(place);
+                b.release(calls[place]);
+            }
+        };
+    }
+    const std::size_t before = lock_commands();
+    run_for(5s);
+    for (std::size_t place = 1; place < calls.size(); place += 2)
+        b.cancel(calls[place]);
+    run_for(5s);
+    BOOST_TEST(lock_commands() - before < 3U * 60);
+
+    a.release(held);
+    run_for(5001ms);
+    BOOST_TEST(order.size() == 5000U);
+    BOOST_TEST(std::ranges::is_sorted(order));
+}
+
+BOOST_AUTO_TEST_CASE(a_busy_client_does_not_starve_another) {
+    client& b = connected_client();
+    std::size_t turns = 0;
+    std::function<void()> take_turn = [&] {
+        const call next = b.acquire("lock");
+        next->then = [&, weak = std::weak_ptr{next}](const call_record&) {
+            ++turns;
+            b.release(weak.lock());
+            take_turn();
+        };
+    };
+    for (int caller = 0; caller != 50; ++caller)
+        take_turn();
+    a.release(held);
+    run_for(100ms);
+    const std::size_t before = turns;
+    await(a.acquire("lock"));
+    BOOST_TEST(turns - before <= 5U);
+}
+
+BOOST_AUTO_TEST_CASE(a_waiter_behind_others_in_its_client_is_told_who_holds_the_lock) {
+    const auto [b, first] = waiter();
+    const call second = await(b->acquire("lock", {.timeout = 50ms}));
+    BOOST_TEST(second->code == errc::busy);
+    BOOST_TEST(second->report->holder.value().ip == a.ip());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::sim

@@ -1,0 +1,108 @@
+#include "unit/common.hpp"
+
+namespace redlock::sim {
+
+constexpr acquire_options as_reader{.shared = true};
+
+BOOST_FIXTURE_TEST_SUITE(sharing_tests, world)
+
+BOOST_AUTO_TEST_CASE(readers_share_renew_and_exclude_writers_and_plain_set) {
+    client& a = connected_client();
+    client& b = connected_client();
+    const call first = await(a.acquire("lock", as_reader));
+    const call second = await(b.try_acquire("lock", {.ttl = 1s, .shared = true}));
+    BOOST_TEST(second->took() == 1ms);
+    run_for(30s);
+    BOOST_TEST((a.valid(first) && b.valid(second)));
+    BOOST_TEST(await(b.try_acquire("lock"))->report->holder.value().count == 2U);
+    BOOST_TEST((nodes[0].redis().execute({"SET", "lock", "x", "NX", "PX", "9"}).type ==
+                wire::reply_type::nil));
+
+    BOOST_TEST(await(a.release(first))->release == release_status::released);
+    BOOST_TEST(refused_as_busy(await(a.try_acquire("lock"))));
+    await(b.release(second));
+    BOOST_TEST(locks() == 0U);
+    await(a.acquire("lock"));
+    BOOST_TEST(refused_as_busy(await(b.try_acquire("lock", as_reader))));
+}
+
+BOOST_AUTO_TEST_CASE(a_brief_reader_does_not_shorten_a_long_one_and_a_dead_one_expires_alone) {
+    client& a = connected_client();
+    client& b = connected_client();
+    const call lasting = await(a.acquire("lock", {.auto_renew = false, .shared = true}));
+    await(b.acquire("lock", {.ttl = 1s, .shared = true}));
+    kill(b);
+    run_for(5s);
+    BOOST_TEST(await(a.try_acquire("lock"))->report->holder.value().count == 1U);
+    a.release(lasting);
+    BOOST_TEST(a.valid(await(a.try_acquire("lock"))));
+}
+
+BOOST_AUTO_TEST_CASE(a_waiting_writer_goes_before_later_readers_who_then_enter_together) {
+    client& a = connected_client();
+    client& b = connected_client();
+    client& c = connected_client();
+    const call reading = await(a.acquire("lock", {.fence = true, .shared = true}));
+    const call writing = b.acquire("lock", {.fence = true});
+    run_for(20ms);
+    BOOST_TEST(refused_as_busy(await(c.try_acquire("lock", as_reader))));
+    std::vector<call> readers{a.acquire("lock", as_reader)};
+    while (readers.size() != 1000)
+        readers.push_back(c.acquire("lock", as_reader));
+    run_for(1s);
+    const std::size_t before = lock_commands();
+    run_for(1s);
+    BOOST_TEST(lock_commands() - before < 3U * 20);
+
+    a.release(reading);
+    BOOST_TEST(await(writing)->grant->fence() > reading->grant->fence());
+    BOOST_TEST(std::ranges::none_of(
+        readers, [](const call& each) { return each->completed_at.has_value(); }));
+    b.release(writing);
+    run_for(2ms);
+    BOOST_TEST(
+        std::ranges::all_of(readers, [](const call& each) { return each->grant != nullptr; }));
+}
+
+BOOST_AUTO_TEST_CASE(readers_go_on_once_the_writer_ahead_of_them_gives_up) {
+    client& a = connected_client();
+    await(a.acquire("lock", as_reader));
+    const call writing = connected_client().acquire("lock", {.timeout = 100ms});
+    run_for(20ms);
+    const call reading = await(a.acquire("lock", as_reader));
+    BOOST_TEST(reading->completed_at.value() - writing->completed_at.value() == 1ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_set_that_the_library_did_not_make_is_left_alone) {
+    client& a = connected_client();
+    for (server& node : nodes)
+        node.redis().execute({"ZADD", "lock", "5", "score"});
+    BOOST_TEST(await(a.acquire("lock", as_reader))->code == errc::name_conflict);
+    BOOST_TEST(nodes[0].redis().execute({"ZCARD", "lock"}).integer == 1);
+    BOOST_TEST(nodes[0].redis().execute({"PTTL", "lock"}).integer == -1);
+}
+
+BOOST_AUTO_TEST_CASE(readers_have_the_restart_guard_repair_and_the_loss_signal) {
+    client& a = connected_client();
+    const call reading = await(a.acquire("lock", as_reader));
+    const call writing = connected_client().acquire("lock");
+    for (server& node : nodes) {
+        node.restart();
+        run_for(14s);
+    }
+    BOOST_TEST(a.valid(reading));
+    nodes[0].restart();
+    nodes[1].restart();
+    await(a.wait_lost(reading));
+    BOOST_TEST(!writing->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(a_reader_cannot_reenter_as_a_writer) {
+    client& a = connected_client();
+    const owner me;
+    await(a.acquire("lock", {.shared = true, .owner = me}));
+    BOOST_TEST(await(a.acquire("lock", {.owner = me}))->code == errc::invalid_option);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+} // namespace redlock::sim
