@@ -32,20 +32,21 @@ return redis.call('DEL', unpack(KEYS)))";
 /// releases, and every command decided at its quorum.
 class floor_client {
 public:
-    floor_client(const support::redis_cluster& nodes, measurement& timing)
-        : timing_{&timing}, sockets_(nodes.size()), replies_(nodes.size()) {
-        for (std::size_t node = 0; node != nodes.size(); ++node) {
-            script_ = nodes[node].command({"SCRIPT", "LOAD", std::string{release_script}});
-            sockets_[node].connect(nodes[node].port());
+    explicit floor_client(const std::vector<std::uint16_t>& ports)
+        : sockets_(ports.size()), replies_(ports.size()) {
+        for (std::size_t node = 0; node != ports.size(); ++node) {
+            script_ = support::redis_command(ports[node], {"SCRIPT", "LOAD", std::string{release_script}});
+            sockets_[node].connect(ports[node]);
             ::epoll_event wanted{EPOLLIN | EPOLLET, {.u64 = node}};
             checked(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, sockets_[node].get(), &wanted),
                     "epoll");
         }
     }
 
-    void run(std::size_t callers) {
+    void run(std::size_t callers, measurement& timing) {
+ timing_ = &timing;
         for (std::size_t caller = 0; caller != callers; ++caller)
-            acquire(clock::now());
+            acquire(caller);
         while (!commands_.empty()) {
             send();
             receive();
@@ -54,11 +55,12 @@ public:
     }
 
 private:
-    /// A SET if it has a name, and otherwise a release of that many locks.
+    /// A SET if it has a name, and otherwise a release for those callers.
     struct command {
         std::string name{};
         clock::time_point asked{};
-        std::size_t releases = 0;
+ std::vector<std::size_t> releases{};
+ std::size_t caller = 0;
     };
 
     static void write_name(std::string& out, std::string_view name) {
@@ -68,12 +70,15 @@ private:
     /// As long as redsync's random value.
     static void write_value(std::string& out, std::string_view name) {
         constexpr std::size_t size = 24;
+        name = name.substr(name.size() - std::min(name.size(), size));
         out.append("$24\r\n").append(name).append(size - name.size(), '.').append("\r\n");
     }
 
-    void acquire(clock::time_point now) {
-        const std::string& name =
-            commands_.emplace_back(command{measurement::next_name(), now}).name;
+    void acquire(std::size_t caller) {
+        const auto due = timing_->next_cycle(caller);
+        if (!due)
+            return;
+        const std::string& name = commands_.emplace_back(command{timing_->next_name(), *due, {}, caller}).name;
         output_ += "*6\r\n$3\r\nSET\r\n";
         write_name(output_, name);
         write_value(output_, name);
@@ -81,7 +86,7 @@ private:
     }
 
     void release(std::span<const std::string> names) {
-        commands_.push_back({.releases = names.size()});
+        commands_.push_back({.releases = std::exchange(holders_, {})});
         fmt::format_to(std::back_inserter(output_), FMT_COMPILE("*{}\r\n$7\r\nEVALSHA\r\n"),
                        3 + (2 * names.size()));
         write_name(output_, script_);
@@ -126,21 +131,20 @@ private:
         const clock::time_point now = clock::now();
         for (; decided_ != *at_quorum; ++decided_, commands_.pop_front()) {
             command& done = commands_.front();
-            if (done.releases == 0) {
-                timing_->acquired(done.asked, now);
+            if (done.releases.empty()) {
+                timing_->acquired(done.caller, done.asked, now);
+                holders_.push_back(done.caller);
                 granted_.push_back(std::move(done.name));
             }
-            for (std::size_t caller = 0; caller != done.releases; ++caller) {
-                if (timing_->released(now))
-                    acquire(now);
-            }
+            for (const std::size_t caller : done.releases)
+ acquire(caller);
         }
         if (!granted_.empty())
             release(granted_);
         granted_.clear();
     }
 
-    measurement* timing_;
+    measurement* timing_ = nullptr;
     support::descriptor epoll_{::epoll_create1(EPOLL_CLOEXEC)};
     std::vector<support::loopback_socket> sockets_;
     std::vector<std::size_t> replies_;
@@ -149,15 +153,17 @@ private:
     std::string script_;
     std::deque<command> commands_;
     std::vector<std::string> granted_;
-    std::string output_;
+    std::vector<std::size_t> holders_;
+ std::string output_;
     std::vector<char> input_ = std::vector<char>(std::size_t{1} << 20U);
 };
 
 } // namespace
 
-figures run_floor(const support::redis_cluster& nodes, const workload& load) {
+round_result run_floor(const testbed& bed, const workload& load) {
+    floor_client floor{bed.ports};
     measurement timing{load};
-    floor_client{nodes, timing}.run(load.callers);
+    floor.run(load.callers, timing);
     return timing.finish();
 }
 

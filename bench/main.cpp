@@ -1,149 +1,166 @@
-#include "subjects.hpp"
+#include "output.hpp"
+#include "scenarios.hpp"
+
+#include "cli/duration_option.hpp"
 
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
-#include <spdlog/fmt/fmt.h>
-#include <spdlog/fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <functional>
+#include <fstream>
 #include <iostream>
+#include <map>
 
 namespace redlock::bench {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr const char* examples = R"(Examples:
+  redlock-bench --nodes 10.0.0.1,10.0.0.2,10.0.0.3
+  redlock-bench --nodes 10.0.0.1,10.0.0.2,10.0.0.3 --scenario load --rate 5000 --duration 30s --svg plots
+  redlock-bench --scenario contended --clients 64 --hold 0)";
 
-constexpr std::size_t node_count = 5;
+/// What is unset stays as the scenario has it.
+struct choices {
+    std::vector<std::string> scenarios;
+    std::vector<std::string> subjects;
+    std::optional<std::string> nodes;
+    client_options client{.key_prefix = "redlock-bench:"};
+    bool json = false;
+    std::optional<std::filesystem::path> plots;
+    std::filesystem::path redsync;
 
-struct scenario {
-    std::string_view name;
-    workload load;
-
-    /// Many short rounds, because a machine's speed wanders from second to second.
-    std::size_t rounds;
-
-    /// What `redsync-tuned` is tuned for. Lower is better.
-    double (*cost)(const figures&);
+    std::optional<std::size_t> clients;
+    std::optional<std::size_t> callers;
+    std::optional<std::size_t> name_size;
+    std::optional<std::size_t> node_count;
+    std::optional<interval> hold;
+    std::optional<interval> rest;
+    std::optional<interval> duration;
+    std::optional<interval> round_trip;
+    double rate = 0;
+    bench::shape shape = shape::plain;
+    std::optional<std::uint16_t> proxy_for;
 };
 
-constexpr std::array scenarios{
-    scenario{"solo", {1, 25ms, 75ms}, 41, [](const figures& each) { return each.p50_us; }},
-    scenario{"load", {256, 100ms, 200ms}, 13, [](const figures& each) { return -each.per_second; }},
-};
+void add_options(CLI::App& app, choices& given) {
+    std::vector<std::string> names{"all"};
+    for (const scenario& each : scenarios())
+        names.push_back(each.name);
+    const std::map<std::string, shape> shapes{{"plain", shape::plain}, {"shared", shape::shared}, {"slots", shape::slots}, {"names", shape::names}, {"refused", shape::refused}};
+    const auto up_to = [](std::size_t most) { return CLI::Range(std::size_t{1}, most); };
 
-struct subject {
-    std::string name;
-    std::function<figures(const workload&)> run;
-    std::vector<figures> rounds{};
-};
+    app.add_option("--scenario", given.scenarios, "Which to run [solo,load,contended]")->delimiter(',')->transform(CLI::IsMember{names, CLI::ignore_case});
+    app.add_option("--subject", given.subjects, "Which to measure [the scenario's]")->delimiter(',')->transform(CLI::IsMember{subject_names(), CLI::ignore_case});
+    app.add_flag("--json", given.json, "Print one JSON object for each scenario and subject");
+    app.add_option("--svg", given.plots, "Write a latency plot of each scenario to this folder")->type_name("FOLDER");
+    app.add_option("--redsync", given.redsync, "The Go driver, to compare with redsync")->check(CLI::ExistingFile);
 
-/// Gives each subject one more round, in an order that shifts so that none always follows another.
-void run_round(std::vector<subject>& subjects, const workload& load, std::size_t shift) {
-    for (std::size_t turn = 0; turn != subjects.size(); ++turn) {
-        const std::size_t place = (turn + shift) % subjects.size();
-        subject& next = subjects[shift % 2 == 0 ? place : subjects.size() - 1 - place];
-        next.rounds.push_back(next.run(load));
-    }
+    app.option_defaults()->group("Your nodes");
+    CLI::Option* nodes = app.add_option("--nodes", given.nodes, "Use these instead of throwaway local servers")->type_name("LIST");
+    app.add_option("--prefix", given.client.key_prefix, "Every key starts with this [redlock-bench:]")->needs(nodes);
+    app.add_flag_callback("--no-restart-guard", [&] { given.client.restart_guard = false; }, "Do not wait for new servers");
+
+    app.option_defaults()->group("Workload");
+    app.add_option("--clients", given.clients, "Each has its own connections")->check(up_to(256));
+    app.add_option("--callers", given.callers, "On each client; for renewal, the leases")->check(up_to(500'000));
+    app.add_option("--rate", given.rate, "Start this many cycles a second, and measure from when each was due")->check(CLI::Range(0.1, 1e7));
+    cli::add_duration(app, "--duration", given.duration, "One round of this length, instead of many short ones");
+    cli::add_duration(app, "--hold", given.hold, "How long each lock is held");
+    cli::add_duration(app, "--rest", given.rest, "Between a caller's cycles");
+    app.add_option("--name-size", given.name_size, "In bytes")->check(up_to(8000));
+    app.add_option("--shape", given.shape, "plain, shared, slots, names or refused")->transform(CLI::CheckedTransformer{shapes, CLI::ignore_case}.description(""));
+
+    app.option_defaults()->group("Local servers");
+    app.add_option("--node-count", given.node_count, "[5]")->check(up_to(max_nodes))->excludes(nodes);
+    cli::add_duration(app, "--round-trip", given.round_trip, "Added by a proxy")->excludes(nodes);
+    app.add_option("--proxy-for", given.proxy_for)->group("");
+    app.footer(examples);
 }
 
-subject redsync_subject(const std::filesystem::path& driver, const support::words& set_up,
-                        const support::redis_cluster& nodes) {
-    return {fmt::format("{}", fmt::join(set_up, " ")),
-            [&nodes, driver, set_up](const workload& load) {
-                return run_redsync(driver, set_up, nodes, load);
-            }};
+scenario adjusted(scenario chosen, const choices& given) {
+    if (given.nodes && !chosen.suits_any_nodes)
+        throw std::invalid_argument{chosen.name + " needs local servers; with --nodes, choose from solo, load, load-64, contended and renewal"};
+    workload& load = chosen.load;
+    load.clients = given.clients.value_or(load.clients);
+    load.callers = given.callers.value_or(load.callers);
+    load.name_size = given.name_size.value_or(load.name_size);
+    load.hold = given.hold.value_or(load.hold);
+    load.rest = given.rest.value_or(load.rest);
+    load.length = given.duration.value_or(load.length);
+    load.rate = given.rate;
+    load.shape = given.shape;
+    load.one_name = load.one_name || (load.shape != shape::plain && load.shape != shape::names);
+    if (load.length < std::chrono::milliseconds{1} || std::max({load.length, load.hold, load.rest}) > std::chrono::days{1})
+        throw std::invalid_argument{"--duration must be at least 1ms, and no duration above 1d"};
+    chosen.rounds = given.duration ? 1 : chosen.rounds;
+    chosen.between.nodes = given.node_count.value_or(chosen.between.nodes);
+    chosen.between.round_trip = given.round_trip.value_or(chosen.between.round_trip);
+    if (!given.subjects.empty())
+        chosen.subjects = given.subjects;
+    return chosen;
 }
 
-/// A heat among all set-ups, then a final among the best, so that one noisy round does not decide.
-subject tune_redsync(const std::filesystem::path& driver, const scenario& chosen,
-                     const support::redis_cluster& nodes) {
-    constexpr std::size_t finalists = 3;
-    std::vector<subject> field;
-    for (const support::words& set_up : redsync_set_ups())
-        field.push_back(redsync_subject(driver, set_up, nodes));
-    for (std::size_t round = 0; round != chosen.rounds / 2; ++round) {
-        run_round(field, chosen.load, round);
-        std::ranges::sort(field, {},
-                          [&](const subject& each) { return chosen.cost(median(each.rounds)); });
-        field.resize(finalists);
+std::vector<scenario> plan(const choices& given) {
+    const std::vector<std::string> wanted = given.scenarios.empty() ? std::vector<std::string>{"solo", "load", "contended"} : given.scenarios;
+    std::vector<scenario> planned;
+    for (const scenario& each : scenarios()) {
+        const bool in_all = std::ranges::count(wanted, "all") != 0 && (each.suits_any_nodes || !given.nodes);
+        if (in_all || std::ranges::count(wanted, each.name) != 0)
+            planned.push_back(adjusted(each, given));
     }
-    fmt::print(stderr, "{}: redsync-tuned is redsync with [{}]\n", chosen.name, field.front().name);
-    return {"redsync-tuned", field.front().run};
+    return planned;
 }
 
-std::vector<subject> measure(const scenario& chosen, const std::filesystem::path& driver,
-                             const support::redis_cluster& nodes) {
-    std::vector<subject> subjects{
-        {"redlock", [&](const workload& load) { return run_library(nodes, load); }},
-        {"floor", [&](const workload& load) { return run_floor(nodes, load); }}};
-    if (!driver.empty()) {
-        subjects.push_back({"redsync", redsync_subject(driver, {}, nodes).run});
-        subjects.push_back(tune_redsync(driver, chosen, nodes));
+void perform(const scenario& chosen, const testbed& bed, const choices& given) {
+    if (chosen.name == "renewal") {
+        for (const std::string& subject : chosen.subjects) {
+            if (subject != "redlock" && subject != "redlock-blocking")
+                continue;
+            fmt::print(stderr, "renewal: {} holds its leases for {:g} s\n", subject, chosen.load.length.count());
+            const renewal_figures result = run_renewal(bed, chosen.load, subject == "redlock-blocking");
+            std::cout << (given.json ? as_json(subject, result) : as_text(subject, result)) << std::flush;
+        }
+        return;
     }
-    fmt::print(stderr, "{}: measuring {} rounds of each subject\n", chosen.name, chosen.rounds);
-    for (std::size_t round = 0; round != chosen.rounds; ++round)
-        run_round(subjects, chosen.load, round);
-    return subjects;
-}
-
-void print_json(const scenario& chosen, const std::vector<subject>& subjects) {
-    const auto rounded = [](double value) { return std::round(value * 100) / 100; };
-    for (const subject& each : subjects) {
-        const figures result = median(each.rounds);
-        std::cout << nlohmann::ordered_json{{"scenario", chosen.name},
-                                            {"subject", each.name},
-                                            {"p50_us", rounded(result.p50_us)},
-                                            {"p99_us", rounded(result.p99_us)},
-                                            {"per_second", rounded(result.per_second)},
-                                            {"cpu_us", rounded(result.cpu_us)}}
-                  << '\n';
-    }
-}
-
-void print_table(const scenario& chosen, const std::vector<subject>& subjects) {
-    std::cout << fmt::format("\n{:<14}{:>17}{:>10}{:>18}{:>17}\n", chosen.name, "p50 µs", "p99 µs",
-                             "cycles/s", "CPU µs/cycle");
-    const figures ours = median(subjects.front().rounds);
-    for (const subject& each : subjects) {
-        const figures result = median(each.rounds);
-        std::cout << fmt::format(
-            "{:<14}{:>9.1f} {:>6.2f}×{:>10.1f}{:>10.0f} {:>6.3f}×{:>9.2f} {:>6.2f}×\n", each.name,
-            result.p50_us, result.p50_us / ours.p50_us, result.p99_us, result.per_second,
-            result.per_second / ours.per_second, result.cpu_us, result.cpu_us / ours.cpu_us);
-    }
-    std::cout << '\n';
+    const std::vector<subject_figures> results = measure(chosen, bed, given.redsync);
+    std::cout << (given.json ? as_json(chosen.name, results) : as_table(chosen.name, results)) << std::flush;
+    if (given.plots && !(std::ofstream{*given.plots / (chosen.name + ".svg")} << as_svg(chosen.name, results) << std::flush))
+        throw std::runtime_error{"cannot write to " + given.plots->string()};
 }
 
 int run(int argc, char** argv) {
-    bool json = false;
-    std::string only;
-    std::filesystem::path driver;
-    std::vector<std::string> names;
-    names.reserve(scenarios.size());
-    for (const scenario& each : scenarios)
-        names.emplace_back(each.name);
+    choices given;
+    CLI::App app{"Measures how long it takes to acquire a lock."};
+    add_options(app, given);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ExtrasError&) { // Its text would show a stray address's password.
+        throw std::invalid_argument{"an argument is unknown; separate nodes with commas, and see --help"};
+    } catch (const CLI::ParseError& stop) {
+        return app.exit(stop);
+    }
+    if (given.proxy_for)
+        serve_as_proxy(*given.proxy_for, given.round_trip.value_or(interval{}));
 
-    CLI::App options{"Measures lock acquisition on five throwaway local Redis servers."};
-    options.add_flag("--json", json, "Print one JSON object per scenario and subject");
-    options.add_option("--scenario", only, "Run only this scenario")
-        ->transform(CLI::IsMember{names, CLI::ignore_case});
-    options.add_option("--redsync", driver, "The Go driver, to compare with redsync")
-        ->check(CLI::ExistingFile);
-    CLI11_PARSE(options, argc, argv);
+    const std::vector<scenario> planned = plan(given);
+    if (given.plots)
+        std::filesystem::create_directories(*given.plots);
+    if (given.nodes) {
+        given.client.nodes = parse_nodes(*given.nodes);
+        for (const scenario& each : planned)
+            perform(each, testbed{given.client}, given);
+        return 0;
+    }
 
     spdlog::set_level(spdlog::level::err); // New nodes are bound to be logged as recovering.
-    if (driver.empty())
+    if (given.redsync.empty())
         fmt::print(stderr, "No --redsync driver: skipping redsync and redsync-tuned.\n");
-    const support::redis_cluster nodes{node_count};
-    fmt::print(stderr, "Started {} nodes. The restart guard lets them vote in 11 s.\n", node_count);
-    for (const scenario& each : scenarios) {
-        if (only.empty() || only == each.name)
-            (json ? print_json : print_table)(each, measure(each, driver, nodes));
-        std::cout.flush();
+    const support::redis_cluster servers{planned.front().between.nodes};
+    fmt::print(stderr, "Started {} nodes.{}\n", servers.size(), given.client.restart_guard ? " The restart guard lets them vote in 11 s." : "");
+    for (const scenario& each : planned) {
+        testbed bed{servers, each.between};
+        bed.options.restart_guard = given.client.restart_guard;
+        perform(each, bed, given);
     }
     return 0;
 }
@@ -151,11 +168,9 @@ int run(int argc, char** argv) {
 } // namespace
 } // namespace redlock::bench
 
-int main(int argc, char** argv) {
-    try {
-        return redlock::bench::run(argc, argv);
-    } catch (const std::exception& failure) {
-        std::cerr << "redlock-bench: " << failure.what() << '\n';
-        return 1;
-    }
+int main(int argc, char** argv) try {
+    return redlock::bench::run(argc, argv);
+} catch (const std::exception& failure) {
+    std::cerr << "redlock-bench: " << failure.what() << '\n';
+    return 1;
 }

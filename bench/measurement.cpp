@@ -1,73 +1,124 @@
 #include "measurement.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
+#include <cmath>
 #include <ctime>
+#include <fstream>
+#include <numeric>
+#include <random>
 #include <stdexcept>
+
+#include <unistd.h>
 
 namespace redlock::bench {
 namespace {
 
-std::chrono::nanoseconds process_cpu() {
+clock::time_point after(clock::time_point start, interval length) {
+    return start + std::chrono::round<clock::duration>(length);
+}
+
+double median(const std::vector<round_result>& rounds, const auto& figure_of) {
+    std::vector<double> values(rounds.size());
+    std::ranges::transform(rounds, values.begin(), figure_of);
+    std::ranges::sort(values);
+    return values.at(values.size() / 2);
+}
+
+double total_cycles(const round_result& round) {
+    return static_cast<double>(std::reduce(round.cycles.begin(), round.cycles.end()));
+}
+
+double jain_index(const round_result& round) {
+    const auto squares = static_cast<double>(std::transform_reduce(round.cycles.begin(), round.cycles.end(), round.cycles.begin(), std::uint64_t{}));
+    return std::pow(total_cycles(round), 2) / std::max(1.0, static_cast<double>(round.cycles.size()) * squares);
+}
+
+} // namespace
+
+void histogram::add(microseconds latency) noexcept {
+    const auto bin = static_cast<std::size_t>(std::log(std::max(latency.count(), 1.0)) * bins_per_e);
+    std::atomic_ref{bins_[std::min(bin, bins_.size() - 1)]}.fetch_add(1, std::memory_order_relaxed);
+}
+
+histogram& histogram::operator+=(const histogram& other) {
+    std::ranges::transform(bins_, other.bins_, bins_.begin(), std::plus{});
+    return *this;
+}
+
+std::uint64_t histogram::count() const {
+    return std::reduce(bins_.begin(), bins_.end());
+}
+
+double histogram::percentile_us(double percent) const {
+    double below = static_cast<double>(count()) * percent / 100;
+    for (std::size_t bin = 0; bin != bins_.size(); ++bin) {
+        below -= static_cast<double>(bins_[bin]);
+        if (below < 0)
+            return std::exp((static_cast<double>(bin) + 0.5) / bins_per_e);
+    }
+    throw std::runtime_error{"no cycle finished; give a longer --duration"};
+}
+
+figures::figures(const std::vector<round_result>& rounds)
+    : per_second{median(rounds, [](const round_result& each) { return total_cycles(each) / each.length.count(); })},
+      cpu_us{median(rounds, [](const round_result& each) { return microseconds{each.cpu}.count() / std::max(1.0, total_cycles(each)); })},
+      fairness{median(rounds, jain_index)},
+      memory_growth{median(rounds, &round_result::memory_growth)} {
+    for (const round_result& each : rounds)
+        latencies += each.latencies;
+}
+
+interval process_cpu() {
     ::timespec used{};
     ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
 }
 
-double percentile(std::vector<double>& values, std::size_t percent) {
-    if (values.empty())
-        throw std::runtime_error{"no cycle finished within a round"};
-    const auto place = values.begin() + static_cast<std::ptrdiff_t>(values.size() * percent / 100);
-    std::ranges::nth_element(values, place);
-    return *place;
+double resident_bytes() {
+    double pages = 0;
+    std::ifstream{"/proc/self/statm"} >> pages >> pages;
+    return pages * static_cast<double>(::getpagesize());
 }
 
-} // namespace
+measurement::measurement(const workload& load)
+    : load_{load},
+      names_{fmt::format("{:x<{}}", fmt::format("{:08x}:", std::random_device{}()), load.name_size + 1)},
+      started_(load.all_callers()),
+      from_{after(start_, load.warm_up)},
+      until_{after(from_, load.length)},
+      result_{.cycles = std::vector<std::uint64_t>(load.all_callers()), .length = load.length},
+      meter_{[this] {
+          std::this_thread::sleep_until(from_);
+          const interval cpu = process_cpu();
+          const double memory = resident_bytes();
+          std::this_thread::sleep_until(until_);
+          result_.cpu = process_cpu() - cpu;
+          result_.memory_growth = resident_bytes() - memory;
+      }} {}
 
-figures median(const std::vector<figures>& rounds) {
-    figures result;
-    for (const auto figure :
-         {&figures::p50_us, &figures::p99_us, &figures::per_second, &figures::cpu_us}) {
-        std::vector<double> values(rounds.size());
-        std::ranges::transform(rounds, values.begin(), figure);
-        result.*figure = percentile(values, 50);
-    }
-    return result;
-}
-
-measurement::measurement(const workload& load) : load_{load} {
-    latencies_us_.reserve(std::size_t{1} << 20U);
+std::optional<clock::time_point> measurement::next_cycle(std::size_t caller) {
+    const auto place = static_cast<double>((started_[caller]++ * load_.all_callers()) + caller);
+    const clock::time_point due = load_.rate == 0 ? clock::now() : after(start_, interval{place / load_.rate});
+    return due < until_ ? std::optional{due} : std::nullopt;
 }
 
 std::string measurement::next_name() {
-    static std::uint64_t names = 0;
-    return "bench:" + std::to_string(++names);
+    return load_.one_name ? names_ : names_ + std::to_string(last_name_.fetch_add(1, std::memory_order_relaxed));
 }
 
-void measurement::acquired(clock::time_point asked, clock::time_point granted) {
-    if (phase_ == phase::measuring)
-        latencies_us_.push_back(std::chrono::duration<double, std::micro>{granted - asked}.count());
+/// A wait that the round's end cuts short still counts, or starving a caller would look fast.
+void measurement::acquired(std::size_t caller, clock::time_point due, clock::time_point granted) {
+    if (granted < from_)
+        return;
+    result_.latencies.add(granted - due);
+    result_.cycles[caller] += granted < until_ ? 1U : 0U;
 }
 
-bool measurement::released(clock::time_point now) {
-    if (phase_ == phase::warming_up && now - phase_start_ >= load_.warm_up) {
-        phase_ = phase::measuring;
-        phase_start_ = now;
-        cpu_ = -process_cpu();
-    } else if (phase_ == phase::measuring) {
-        ++cycles_;
-        if (now - phase_start_ >= load_.length) {
-            phase_ = phase::over;
-            elapsed_ = now - phase_start_;
-            cpu_ += process_cpu();
-        }
-    }
-    return phase_ != phase::over;
-}
-
-figures measurement::finish() {
-    const auto cycles = static_cast<double>(cycles_);
-    return {percentile(latencies_us_, 50), percentile(latencies_us_, 99), cycles / elapsed_.count(),
-            cpu_.count() / cycles};
+round_result measurement::finish() {
+    meter_.join();
+    return std::move(result_);
 }
 
 } // namespace redlock::bench

@@ -1,57 +1,84 @@
 #pragma once
 
+#include "workload.hpp"
+
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace redlock::bench {
 
 using clock = std::chrono::steady_clock;
+using microseconds = std::chrono::duration<double, std::micro>;
 
-/// Every subject runs this: each caller acquires a new name, releases it, awaits that, repeats.
-struct workload {
-    std::size_t callers;
-    std::chrono::milliseconds warm_up;
-    std::chrono::milliseconds length;
+/// Latencies to within a quarter of a percent, in fixed memory. `add` is safe from any thread.
+class histogram {
+public:
+    void add(microseconds latency) noexcept;
+    histogram& operator+=(const histogram& other);
+
+    /// Throws if it is empty.
+    [[nodiscard]] double percentile_us(double percent) const;
+    [[nodiscard]] std::uint64_t count() const;
+
+private:
+    static constexpr double bins_per_e = 400;
+    std::vector<std::uint64_t> bins_ = std::vector<std::uint64_t>(8000);
 };
 
+/// What one round gave.
+struct round_result {
+    histogram latencies{};
+    std::vector<std::uint64_t> cycles{}; ///< Of each caller.
+    interval length{};
+    interval cpu{};
+    double memory_growth = 0; ///< In bytes.
+};
+
+/// Latencies over all rounds. The other figures are medians of the rounds.
 struct figures {
-    double p50_us = 0;
-    double p99_us = 0;
-    double per_second = 0;
-    double cpu_us = 0;
+    explicit figures(const std::vector<round_result>& rounds);
+
+    histogram latencies;
+    double per_second;
+    double cpu_us;
+    double fairness; ///< Jain's index over the callers' cycles.
+    double memory_growth;
 };
 
-/// Each figure's median, taken separately.
-figures median(const std::vector<figures>& rounds);
+interval process_cpu();
+double resident_bytes();
 
-/// Times one round of a workload in this process, from its construction.
+/// Times one round of a workload in this process, from its construction. Each caller may have a
+/// thread of its own.
 class measurement {
 public:
     explicit measurement(const workload& load);
 
-    /// A name that no other cycle has.
-    static std::string next_name();
+    /// When a caller's next cycle is due, or nothing if the round is over. At a fixed rate that
+    /// may be in the past, and latency counts from then, so a stall is not hidden.
+    [[nodiscard]] std::optional<clock::time_point> next_cycle(std::size_t caller);
 
-    void acquired(clock::time_point asked, clock::time_point granted);
+    [[nodiscard]] std::string next_name();
+    void acquired(std::size_t caller, clock::time_point due, clock::time_point granted);
 
-    /// Counts a cycle. Returns whether the caller should start another.
-    bool released(clock::time_point now);
-
-    figures finish();
+    round_result finish();
 
 private:
-    enum class phase : std::uint8_t { warming_up, measuring, over };
-
     workload load_;
-    phase phase_ = phase::warming_up;
-    clock::time_point phase_start_ = clock::now();
-    std::chrono::duration<double> elapsed_{};
-    std::chrono::duration<double, std::micro> cpu_{};
-    std::size_t cycles_ = 0;
-    std::vector<double> latencies_us_;
+    std::string names_;
+    std::atomic<std::uint64_t> last_name_ = 0;
+    std::vector<std::uint64_t> started_;
+    clock::time_point start_ = clock::now();
+    clock::time_point from_;
+    clock::time_point until_;
+    round_result result_;
+    std::jthread meter_;
 };
 
 } // namespace redlock::bench

@@ -1,7 +1,5 @@
 #include "subjects.hpp"
 
-#include "support/process.hpp"
-
 #include <spdlog/fmt/fmt.h>
 
 #include <sstream>
@@ -9,30 +7,45 @@
 
 namespace redlock::bench {
 
-figures run_redsync(const std::filesystem::path& driver, const support::words& set_up,
-                    const support::redis_cluster& nodes, const workload& load) {
-    support::words command{driver, fmt::format("-callers={}", load.callers),
-                           fmt::format("-warm-up={}ms", load.warm_up.count()),
-                           fmt::format("-length={}ms", load.length.count())};
-    for (const support::words& more : {set_up, nodes.addresses()})
+round_result run_redsync(const std::filesystem::path& driver, const support::words& set_up, const testbed& bed, const workload& load) {
+    support::words command{driver, fmt::format("-clients={}", load.clients), fmt::format("-callers={}", load.callers),
+                           fmt::format("-one-name={}", load.one_name), fmt::format("-name-size={}", load.name_size),
+                           fmt::format("-hold={:f}s", load.hold.count()), fmt::format("-rest={:f}s", load.rest.count()),
+                           fmt::format("-warm-up={:f}s", load.warm_up.count()), fmt::format("-length={:f}s", load.length.count())};
+    for (const support::words& more : {set_up, bed.options.nodes})
         command.insert(command.end(), more.begin(), more.end());
 
     support::process child{command, support::process::output::captured};
-    std::istringstream line{child.read_line().value_or("")};
-    figures result;
-    line >> result.p50_us >> result.p99_us >> result.per_second >> result.cpu_us;
-    if (child.wait() != 0 || !line)
+    child.read_line();
+    bed.begin_round();
+    round_result result{.cpu = interval{std::stod(child.read_line().value_or("0"))}};
+    bed.end_round();
+    result.length = load.length;
+    while (const auto line = child.read_line()) {
+        std::istringstream numbers{*line};
+        numbers >> result.cycles.emplace_back();
+        for (std::int64_t latency = 0; numbers >> latency;)
+            result.latencies.add(std::chrono::nanoseconds{latency});
+    }
+    if (child.wait() != 0)
         throw std::runtime_error{"the redsync driver failed"};
     return result;
 }
 
-std::vector<support::words> redsync_set_ups() {
-    std::vector<support::words> all;
-    for (const support::words& driver :
-         {support::words{}, {"-rueidis"}, {"-rueidis", "-always-pipeline"}}) {
-        for (const support::words& tuning :
-             {support::words{}, {"-fail-fast"}, {"-threads=1"}, {"-fail-fast", "-threads=1"}}) {
-            support::words& set_up = all.emplace_back(driver);
+std::vector<support::words> redsync_set_ups(const workload& load) {
+    using support::words;
+    std::vector<words> drivers{{}, {"-rueidis"}, {"-rueidis", "-always-pipeline"}};
+    std::vector<words> tunings{{}, {"-fail-fast"}, {"-threads=1"}, {"-fail-fast", "-threads=1"}};
+    if (load.one_name) {
+        drivers = {{}, {"-fail-fast"}};
+        tunings.clear();
+        for (const char* delay : {"100us", "1ms", "3ms", "10ms", "30ms", "100ms"})
+            tunings.push_back({fmt::format("-retry-delay={}", delay)});
+    }
+    std::vector<words> all;
+    for (const words& driver : drivers) {
+        for (const words& tuning : tunings) {
+            words& set_up = all.emplace_back(driver);
             set_up.insert(set_up.end(), tuning.begin(), tuning.end());
         }
     }

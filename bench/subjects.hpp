@@ -1,27 +1,47 @@
 #pragma once
 
-// Each of these connects, runs one round, and throws if a lock is refused.
+// Each `run_` connects, runs one round, and throws if a lock is refused.
 
 #include "measurement.hpp"
-#include "support/redis_server.hpp"
+#include "testbed.hpp"
+
+#include <redlock/blocking_client.hpp>
 
 #include <filesystem>
-#include <string>
+#include <functional>
 #include <vector>
 
 namespace redlock::bench {
 
-/// The public coroutine API with default options. Waits until every node votes.
-figures run_library(const support::redis_cluster& nodes, const workload& load);
+/// Coroutines, on an `io_context` with that many threads.
+round_result run_coroutines(const testbed& bed, const workload& load, bool fence, std::size_t threads);
+
+/// `blocking_client`, with a thread for each caller.
+round_result run_blocking(const testbed& bed, const workload& load);
+
+/// Starts a program for each cycle, and waits for it.
+round_result run_program(const support::words& command, const workload& load);
 
 /// The least that a Redlock client can do: no timeouts, validity, renewal or restart guard.
-figures run_floor(const support::redis_cluster& nodes, const workload& load);
+round_result run_floor(const testbed& bed, const workload& load);
 
 /// `set_up` is flags for the Go program in redsync/.
-figures run_redsync(const std::filesystem::path& driver, const support::words& set_up,
-                    const support::redis_cluster& nodes, const workload& load);
+round_result run_redsync(const std::filesystem::path& driver, const support::words& set_up, const testbed& bed, const workload& load);
 
 /// The set-ups that `redsync-tuned` is chosen from.
-std::vector<support::words> redsync_set_ups();
+std::vector<support::words> redsync_set_ups(const workload& load);
+
+struct renewal_figures {
+    std::size_t leases;
+    std::size_t lost;
+    double bytes_each;
+    double cores;
+};
+
+/// Holds one lease for each of the workload's callers, for its length.
+renewal_figures run_renewal(const testbed& bed, const workload& load, bool blocking);
+
+/// Returns once every node that can vote does. Throws if they are no quorum.
+void await_votes(const client& locks, const std::function<void()>& pass_time);
 
 } // namespace redlock::bench

@@ -1,17 +1,20 @@
 // Command redsync runs one round of the benchmark's workload through go-redsync/redsync on the
-// nodes named by its arguments. It prints the median and 99th percentile of the acquire latency
-// in microseconds, the cycles per second, and the CPU microseconds per cycle.
+// nodes named by its arguments. It prints a line once it has connected, one with its CPU seconds,
+// and one for each caller: its cycles, and then its latencies in nanoseconds.
 package main
 
 import (
+	"bufio"
 	"context"
 	"flag"
 	"fmt"
 	"log"
+	"math"
+	"math/rand/v2"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -27,7 +30,13 @@ import (
 )
 
 var (
-	callers        = flag.Int("callers", 1, "concurrent callers")
+	clients        = flag.Int("clients", 1, "clients, each with its own connections")
+	callers        = flag.Int("callers", 1, "concurrent callers on each client")
+	oneName        = flag.Bool("one-name", false, "lock one name instead of a new one each cycle")
+	nameSize       = flag.Int("name-size", 0, "the least length of a name")
+	hold           = flag.Duration("hold", 0, "time to hold the lock")
+	rest           = flag.Duration("rest", 0, "time between a caller's cycles")
+	retryDelay     = flag.Duration("retry-delay", 0, "mean time between tries, or 0 for the default")
 	warmUp         = flag.Duration("warm-up", 0, "time before measuring")
 	length         = flag.Duration("length", time.Second, "time to measure")
 	useRueidis     = flag.Bool("rueidis", false, "use the rueidis driver instead of go-redis")
@@ -65,67 +74,106 @@ func processCPU() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// cycle acquires and releases one lock, and returns how long acquiring took.
-func cycle(locks *redsync.Redsync, name string) time.Duration {
-	asked := time.Now()
-	mutex := locks.NewMutex(name, redsync.WithFailFast(*failFast))
+// pause sleeps in the kernel, because Go's own timers can be a millisecond late.
+func pause(length time.Duration) {
+	for left := syscall.NsecToTimespec(int64(length)); length > 0 && syscall.Nanosleep(&left, &left) != nil; {
+	}
+}
+
+func mutexOptions() []redsync.Option {
+	options := []redsync.Option{redsync.WithFailFast(*failFast), redsync.WithTries(math.MaxInt32)}
+	if *retryDelay != 0 {
+		jittered := func(int) time.Duration { return rand.N(2 * *retryDelay) }
+		options = append(options, redsync.WithRetryDelayFunc(jittered))
+	}
+	return options
+}
+
+// cycle acquires, holds and releases one lock, and returns when it was granted.
+func cycle(locks *redsync.Redsync, name string, options []redsync.Option) time.Time {
+	mutex := locks.NewMutex(name, options...)
 	if err := mutex.Lock(); err != nil {
 		log.Fatal(err)
 	}
-	latency := time.Since(asked)
+	granted := time.Now()
+	pause(*hold)
 	// With fail-fast a release can overtake its own acquire on a straggler, and then be reported
 	// as failed. Such cycles count, in redsync's favour.
-	if released, err := mutex.Unlock(); !released && !*failFast {
+	if released, err := mutex.Unlock(); !released && !*failFast && !*oneName {
 		log.Fatal("a release failed: ", err)
 	}
-	return latency
+	pause(*rest)
+	return granted
 }
 
-func microseconds(length time.Duration) float64 {
-	return float64(length) / float64(time.Microsecond)
+func newClient(name string) *redsync.Redsync {
+	var pools []redis.Pool
+	for _, address := range flag.Args() {
+		pools = append(pools, connect(address))
+	}
+	locks := redsync.New(pools...)
+	cycle(locks, name, nil)
+	return locks
+}
+
+type tally struct {
+	cycles    int
+	latencies []time.Duration
 }
 
 func main() {
 	flag.Parse()
 	runtime.GOMAXPROCS(*threads)
 	goredis.SetLogger(silentLogger{})
-	var pools []redis.Pool
-	for _, address := range flag.Args() {
-		pools = append(pools, connect(address))
+	prefix := fmt.Sprintf("%08x:", rand.Uint32())
+	prefix += strings.Repeat("x", max(0, *nameSize-len(prefix)))
+	var all []*redsync.Redsync
+	for client := range *clients {
+		all = append(all, newClient(prefix+"first"+strconv.Itoa(client)))
 	}
-	locks := redsync.New(pools...)
+	fmt.Println("connected")
 
-	prefix := "go:" + strconv.Itoa(os.Getpid()) + ":"
+	from := time.Now().Add(*warmUp)
+	until := from.Add(*length)
+	options := mutexOptions()
 	var names atomic.Int64
-	var measuring, over atomic.Bool
 	var running sync.WaitGroup
-	latencies := make([][]time.Duration, *callers)
-	for caller := range latencies {
+	tallies := make([]tally, *clients**callers)
+	for caller := range tallies {
 		running.Go(func() {
-			for !over.Load() {
-				latency := cycle(locks, prefix+strconv.FormatInt(names.Add(1), 10))
-				if measuring.Load() {
-					latencies[caller] = append(latencies[caller], latency)
+			own := &tallies[caller]
+			for asked := time.Now(); asked.Before(until); asked = time.Now() {
+				name := prefix
+				if !*oneName {
+					name += strconv.FormatInt(names.Add(1), 10)
+				}
+				granted := cycle(all[caller / *callers], name, options)
+				if granted.After(from) {
+					own.latencies = append(own.latencies, granted.Sub(asked))
+				}
+				if granted.After(from) && granted.Before(until) {
+					own.cycles++
 				}
 			}
 		})
 	}
 
-	time.Sleep(*warmUp)
-	start, startCPU := time.Now(), processCPU()
-	measuring.Store(true)
-	time.Sleep(*length)
-	measuring.Store(false)
-	elapsed, cpu := time.Since(start), processCPU()-startCPU
-	over.Store(true)
+	time.Sleep(time.Until(from))
+	cpu := processCPU()
+	time.Sleep(time.Until(until))
+	cpu = processCPU() - cpu
 	running.Wait()
 
-	all := slices.Concat(latencies...)
-	if len(all) == 0 {
-		log.Fatal("no cycle finished within the round")
+	out := bufio.NewWriter(os.Stdout)
+	fmt.Fprintln(out, cpu.Seconds())
+	for _, each := range tallies {
+		fmt.Fprint(out, each.cycles)
+		for _, latency := range each.latencies {
+			fmt.Fprint(out, " ", int64(latency))
+		}
+		fmt.Fprintln(out)
 	}
-	slices.Sort(all)
-	cycles := float64(len(all))
-	fmt.Println(microseconds(all[len(all)/2]), microseconds(all[len(all)*99/100]),
-		cycles/elapsed.Seconds(), microseconds(cpu)/cycles)
+	if err := out.Flush(); err != nil {
+		log.Fatal(err)
+	}
 }

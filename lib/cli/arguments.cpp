@@ -1,5 +1,6 @@
 #include "cli/arguments.hpp"
 
+#include "cli/duration_option.hpp"
 #include "cli/password_file.hpp"
 
 #include <CLI/CLI.hpp>
@@ -10,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <map>
 
 namespace redlock::cli {
 namespace {
@@ -39,22 +39,6 @@ bool is_address(std::string_view word) {
     return std::ranges::any_of(
         std::array{"redis://", "rediss://", "valkey://", "valkeys://"},
         [&](const char* scheme) { return boost::istarts_with(word, scheme); });
-}
-
-interval read_duration(const std::string& flag, std::string text) {
-    const std::map<std::string, double> seconds{{"ms", 0.001}, {"s", 1},    {"sec", 1},  {"m", 60},
-                                                {"min", 60},   {"h", 3600}, {"d", 86400}};
-    const std::string typed = text;
-    const CLI::AsNumberWithUnit to_seconds{seconds, static_cast<CLI::AsNumberWithUnit::Options>(
-                                                        CLI::AsNumberWithUnit::CASE_INSENSITIVE |
-                                                        CLI::AsNumberWithUnit::UNIT_REQUIRED)};
-    try {
-        if (typed == "0" || (to_seconds(text).empty() && std::stod(text) >= 0))
-            return interval{std::stod(text)};
-    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): CLI11 does not name the flag.
-    }
-    throw usage_error{fmt::format("{} is {}; write a number and a unit, such as 500ms, 1.5s or 2m",
-                                  flag, shown(typed))};
 }
 
 class parser {
@@ -141,18 +125,6 @@ private:
         // Not the arguments, which may hold secrets that every client could then read.
         if (given_.client.task.empty() && has_command())
             given_.client.task = std::filesystem::path{given_.command.front()}.filename();
-    }
-
-    template <class Target>
-    static CLI::Option* add_duration(CLI::App& to, const std::string& flags, Target& target,
-                                     const std::string& meaning) {
-        const std::string flag = flags.substr(flags.rfind("--"));
-        return to
-            .add_option_function<std::string>(
-                flags,
-                [&target, flag](const std::string& text) { target = read_duration(flag, text); },
-                meaning)
-            ->type_name("D");
     }
 
     void add_connection_options(CLI::App& to) {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "scenarios.hpp"
+#include "subjects.hpp"
+
+#include <string>
+#include <vector>
+
+namespace redlock::bench {
+
+/// Ratios are to the first subject.
+std::string as_table(const std::string& scenario, const std::vector<subject_figures>& results);
+
+/// One object on each line.
+std::string as_json(const std::string& scenario, const std::vector<subject_figures>& results);
+
+std::string as_text(const std::string& subject, const renewal_figures& result);
+std::string as_json(const std::string& subject, const renewal_figures& result);
+
+/// Latency against percentile.
+std::string as_svg(const std::string& scenario, const std::vector<subject_figures>& results);
+
+} // namespace redlock::bench

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "support/process.hpp"
+#include "support/redis_server.hpp"
+
+#include <redlock/options.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace redlock::bench {
+
+/// What lies between the clients and local nodes.
+struct network {
+    std::size_t nodes = 5;
+    interval round_trip{};
+    std::optional<interval> last_nodes_round_trip{};
+    bool freezes_last_node = false;
+};
+
+/// The nodes as the subjects of one scenario see them.
+class testbed {
+public:
+    /// The user's nodes.
+    explicit testbed(client_options given) : options{std::move(given)} {}
+
+    /// The first of `servers`, behind delaying proxies if need be.
+    testbed(const support::redis_cluster& servers, const network& between);
+
+    /// A subject calls the first once it has connected, and the second before it disconnects.
+    void begin_round() const;
+    void end_round() const;
+
+    client_options options;
+
+    /// Of plain TCP on loopback, which is all that the floor and redsync are given.
+    std::vector<std::uint16_t> ports;
+
+private:
+    const support::redis_server* frozen_ = nullptr;
+    std::vector<std::unique_ptr<support::process>> proxies_;
+};
+
+/// The program of a proxy, which is a process of its own so that its CPU time is no subject's.
+/// It prints its port, and never returns.
+[[noreturn]] void serve_as_proxy(std::uint16_t server_port, interval round_trip);
+
+} // namespace redlock::bench
