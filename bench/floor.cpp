@@ -35,7 +35,8 @@ public:
     explicit floor_client(const std::vector<std::uint16_t>& ports)
         : sockets_(ports.size()), replies_(ports.size()) {
         for (std::size_t node = 0; node != ports.size(); ++node) {
-            script_ = support::redis_command(ports[node], {"SCRIPT", "LOAD", std::string{release_script}});
+            script_ = support::redis_command(ports[node],
+                                             {"SCRIPT", "LOAD", std::string{release_script}});
             sockets_[node].connect(ports[node]);
             ::epoll_event wanted{EPOLLIN | EPOLLET, {.u64 = node}};
             checked(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, sockets_[node].get(), &wanted),
@@ -44,7 +45,7 @@ public:
     }
 
     void run(std::size_t callers, measurement& timing) {
- timing_ = &timing;
+        timing_ = &timing;
         for (std::size_t caller = 0; caller != callers; ++caller)
             acquire(caller);
         while (!commands_.empty()) {
@@ -59,8 +60,8 @@ private:
     struct command {
         std::string name{};
         clock::time_point asked{};
- std::vector<std::size_t> releases{};
- std::size_t caller = 0;
+        std::vector<std::size_t> releases{};
+        std::size_t caller = 0;
     };
 
     static void write_name(std::string& out, std::string_view name) {
@@ -78,7 +79,8 @@ private:
         const auto due = timing_->next_cycle(caller);
         if (!due)
             return;
-        const std::string& name = commands_.emplace_back(command{timing_->next_name(), *due, {}, caller}).name;
+        const std::string& name =
+            commands_.emplace_back(command{timing_->next_name(), *due, {}, caller}).name;
         output_ += "*6\r\n$3\r\nSET\r\n";
         write_name(output_, name);
         write_value(output_, name);
@@ -137,7 +139,7 @@ private:
                 granted_.push_back(std::move(done.name));
             }
             for (const std::size_t caller : done.releases)
- acquire(caller);
+                acquire(caller);
         }
         if (!granted_.empty())
             release(granted_);
@@ -154,7 +156,7 @@ private:
     std::deque<command> commands_;
     std::vector<std::string> granted_;
     std::vector<std::size_t> holders_;
- std::string output_;
+    std::string output_;
     std::vector<char> input_ = std::vector<char>(std::size_t{1} << 20U);
 };
 

@@ -52,11 +52,14 @@ struct coroutine_caller {
             const std::string name = timing->next_name();
             lease held;
             if (load->shape == shape::names)
-                held = co_await locks->async_acquire_all(four_names(name), options, with_report(asio::use_awaitable));
+                held = co_await locks->async_acquire_all(four_names(name), options,
+                                                         with_report(asio::use_awaitable));
             else if (load->shape == shape::refused)
-                held = co_await locks->async_try_acquire(name, options, with_report(asio::use_awaitable));
+                held = co_await locks->async_try_acquire(name, options,
+                                                         with_report(asio::use_awaitable));
             else
-                held = co_await locks->async_acquire(name, options, with_report(asio::use_awaitable));
+                held =
+                    co_await locks->async_acquire(name, options, with_report(asio::use_awaitable));
             timing->acquired(number, *due, clock::now());
             if (load->hold != 0s)
                 co_await pause(clock::now() + std::chrono::round<clock::duration>(load->hold));
@@ -75,7 +78,8 @@ struct coroutine_caller {
     acquire_options options;
 };
 
-void call_blocking(blocking_client& locks, const workload& load, measurement& timing, std::size_t number) {
+void call_blocking(blocking_client& locks, const workload& load, measurement& timing,
+                   std::size_t number) {
     const acquire_options options = options_for(load, false);
     while (const auto due = timing.next_cycle(number)) {
         if (load.rate != 0)
@@ -85,7 +89,8 @@ void call_blocking(blocking_client& locks, const workload& load, measurement& ti
         if (load.shape == shape::names)
             held = locks.acquire_all(four_names(name), options);
         else
-            held = load.shape == shape::refused ? locks.try_acquire(name, options) : locks.acquire(name, options);
+            held = load.shape == shape::refused ? locks.try_acquire(name, options)
+                                                : locks.acquire(name, options);
         timing.acquired(number, *due, clock::now());
         std::this_thread::sleep_for(load.hold);
         if (load.shape == shape::refused)
@@ -117,7 +122,9 @@ private:
 } // namespace
 
 void await_votes(const client& locks, const std::function<void()>& pass_time) {
-    const auto is_unsettled = [](const node_health& node) { return node.state == node_state::connecting || node.state == node_state::recovering; };
+    const auto is_unsettled = [](const node_health& node) {
+        return node.state == node_state::connecting || node.state == node_state::recovering;
+    };
     while (std::ranges::any_of(locks.health(), is_unsettled))
         pass_time();
     const std::vector<node_health> nodes = locks.health();
@@ -128,11 +135,13 @@ void await_votes(const client& locks, const std::function<void()>& pass_time) {
     }
 }
 
-round_result run_coroutines(const testbed& bed, const workload& load, bool fence, std::size_t threads) {
+round_result run_coroutines(const testbed& bed, const workload& load, bool fence,
+                            std::size_t threads) {
     asio::io_context io;
     std::deque<client> clients;
     while (clients.size() != load.clients)
-        await_votes(clients.emplace_back(io.get_executor(), bed.options), [&] { io.run_one_for(100ms); });
+        await_votes(clients.emplace_back(io.get_executor(), bed.options),
+                    [&] { io.run_one_for(100ms); });
     rival holder{bed, load};
 
     bed.begin_round();
@@ -146,15 +155,16 @@ round_result run_coroutines(const testbed& bed, const workload& load, bool fence
     std::exception_ptr first_failure;
     std::once_flag failed;
     for (std::size_t number = 0; number != load.all_callers(); ++number) {
-        asio::co_spawn(io, callers[number / load.callers].run(number), [&](const std::exception_ptr& failure) {
-            if (failure)
-                std::call_once(failed, [&] { first_failure = failure; });
-            if (--running != 0)
-                return;
-            bed.end_round();
-            for (client& each : clients)
-                each.async_close([](error_code) {});
-        });
+        asio::co_spawn(io, callers[number / load.callers].run(number),
+                       [&](const std::exception_ptr& failure) {
+                           if (failure)
+                               std::call_once(failed, [&] { first_failure = failure; });
+                           if (--running != 0)
+                               return;
+                           bed.end_round();
+                           for (client& each : clients)
+                               each.async_close([](error_code) {});
+                       });
     }
     {
         std::vector<std::jthread> others;
@@ -170,7 +180,8 @@ round_result run_coroutines(const testbed& bed, const workload& load, bool fence
 round_result run_blocking(const testbed& bed, const workload& load) {
     std::deque<blocking_client> clients;
     while (clients.size() != load.clients)
-        await_votes(clients.emplace_back(bed.options).async(), [] { std::this_thread::sleep_for(1ms); });
+        await_votes(clients.emplace_back(bed.options).async(),
+                    [] { std::this_thread::sleep_for(1ms); });
     rival holder{bed, load};
 
     // The threads start first, since that can take longer than a round.

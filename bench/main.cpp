@@ -39,47 +39,70 @@ struct choices {
     std::optional<interval> round_trip;
     double rate = 0;
     bench::shape shape = shape::plain;
-    std::optional<std::uint16_t> proxy_for;
 };
 
 void add_options(CLI::App& app, choices& given) {
     std::vector<std::string> names{"all"};
     for (const scenario& each : scenarios())
         names.push_back(each.name);
-    const std::map<std::string, shape> shapes{{"plain", shape::plain}, {"shared", shape::shared}, {"slots", shape::slots}, {"names", shape::names}, {"refused", shape::refused}};
+    const std::map<std::string, shape> shapes{{"plain", shape::plain},
+                                              {"shared", shape::shared},
+                                              {"slots", shape::slots},
+                                              {"names", shape::names},
+                                              {"refused", shape::refused}};
     const auto up_to = [](std::size_t most) { return CLI::Range(std::size_t{1}, most); };
 
-    app.add_option("--scenario", given.scenarios, "Which to run [solo,load,contended]")->delimiter(',')->transform(CLI::IsMember{names, CLI::ignore_case});
-    app.add_option("--subject", given.subjects, "Which to measure [the scenario's]")->delimiter(',')->transform(CLI::IsMember{subject_names(), CLI::ignore_case});
+    app.add_option("--scenario", given.scenarios, "Which to run [solo,load,contended]")
+        ->delimiter(',')
+        ->transform(CLI::IsMember{names, CLI::ignore_case});
+    app.add_option("--subject", given.subjects, "Which to measure [the scenario's]")
+        ->delimiter(',')
+        ->transform(CLI::IsMember{subject_names(), CLI::ignore_case});
     app.add_flag("--json", given.json, "Print one JSON object for each scenario and subject");
-    app.add_option("--svg", given.plots, "Write a latency plot of each scenario to this folder")->type_name("FOLDER");
-    app.add_option("--redsync", given.redsync, "The Go driver, to compare with redsync")->check(CLI::ExistingFile);
+    app.add_option("--svg", given.plots, "Write a latency plot of each scenario to this folder")
+        ->type_name("FOLDER");
+    app.add_option("--redsync", given.redsync, "The Go driver, to compare with redsync")
+        ->check(CLI::ExistingFile);
 
     app.option_defaults()->group("Your nodes");
-    CLI::Option* nodes = app.add_option("--nodes", given.nodes, "Use these instead of throwaway local servers")->type_name("LIST");
-    app.add_option("--prefix", given.client.key_prefix, "Every key starts with this [redlock-bench:]")->needs(nodes);
-    app.add_flag_callback("--no-restart-guard", [&] { given.client.restart_guard = false; }, "Do not wait for new servers");
+    CLI::Option* nodes =
+        app.add_option("--nodes", given.nodes, "Use these instead of throwaway local servers")
+            ->type_name("LIST");
+    app.add_option("--prefix", given.client.key_prefix,
+                   "Every key starts with this [redlock-bench:]")
+        ->needs(nodes);
+    app.add_flag_callback(
+        "--no-restart-guard", [&] { given.client.restart_guard = false; },
+        "Do not wait for new servers");
 
     app.option_defaults()->group("Workload");
     app.add_option("--clients", given.clients, "Each has its own connections")->check(up_to(256));
-    app.add_option("--callers", given.callers, "On each client; for renewal, the leases")->check(up_to(500'000));
-    app.add_option("--rate", given.rate, "Start this many cycles a second, and measure from when each was due")->check(CLI::Range(0.1, 1e7));
-    cli::add_duration(app, "--duration", given.duration, "One round of this length, instead of many short ones");
+    app.add_option("--callers", given.callers, "On each client; for renewal, the leases")
+        ->check(up_to(500'000));
+    app.add_option("--rate", given.rate,
+                   "Start this many cycles a second, and measure from when each was due")
+        ->check(CLI::Range(0.1, 1e7));
+    cli::add_duration(app, "--duration", given.duration,
+                      "One round of this length, instead of many short ones");
     cli::add_duration(app, "--hold", given.hold, "How long each lock is held");
     cli::add_duration(app, "--rest", given.rest, "Between a caller's cycles");
     app.add_option("--name-size", given.name_size, "In bytes")->check(up_to(8000));
-    app.add_option("--shape", given.shape, "plain, shared, slots, names or refused")->transform(CLI::CheckedTransformer{shapes, CLI::ignore_case}.description(""));
+    app.add_option("--shape", given.shape, "plain, shared, slots, names or refused")
+        ->transform(CLI::CheckedTransformer{shapes, CLI::ignore_case}.description(""));
 
     app.option_defaults()->group("Local servers");
-    app.add_option("--node-count", given.node_count, "[5]")->check(up_to(max_nodes))->excludes(nodes);
+    app.add_option("--node-count", given.node_count, "[5]")
+        ->check(up_to(max_nodes))
+        ->excludes(nodes);
     cli::add_duration(app, "--round-trip", given.round_trip, "Added by a proxy")->excludes(nodes);
-    app.add_option("--proxy-for", given.proxy_for)->group("");
+
     app.footer(examples);
 }
 
 scenario adjusted(scenario chosen, const choices& given) {
     if (given.nodes && !chosen.suits_any_nodes)
-        throw std::invalid_argument{chosen.name + " needs local servers; with --nodes, choose from solo, load, load-64, contended and renewal"};
+        throw std::invalid_argument{chosen.name + " needs local servers; with --nodes, choose from "
+                                                  "solo, load, load-64, contended and renewal"};
     workload& load = chosen.load;
     load.clients = given.clients.value_or(load.clients);
     load.callers = given.callers.value_or(load.callers);
@@ -90,7 +113,8 @@ scenario adjusted(scenario chosen, const choices& given) {
     load.rate = given.rate;
     load.shape = given.shape;
     load.one_name = load.one_name || (load.shape != shape::plain && load.shape != shape::names);
-    if (load.length < std::chrono::milliseconds{1} || std::max({load.length, load.hold, load.rest}) > std::chrono::days{1})
+    if (load.length < std::chrono::milliseconds{1} ||
+        std::max({load.length, load.hold, load.rest}) > std::chrono::days{1})
         throw std::invalid_argument{"--duration must be at least 1ms, and no duration above 1d"};
     chosen.rounds = given.duration ? 1 : chosen.rounds;
     chosen.between.nodes = given.node_count.value_or(chosen.between.nodes);
@@ -101,10 +125,13 @@ scenario adjusted(scenario chosen, const choices& given) {
 }
 
 std::vector<scenario> plan(const choices& given) {
-    const std::vector<std::string> wanted = given.scenarios.empty() ? std::vector<std::string>{"solo", "load", "contended"} : given.scenarios;
+    const std::vector<std::string> wanted =
+        given.scenarios.empty() ? std::vector<std::string>{"solo", "load", "contended"}
+                                : given.scenarios;
     std::vector<scenario> planned;
     for (const scenario& each : scenarios()) {
-        const bool in_all = std::ranges::count(wanted, "all") != 0 && (each.suits_any_nodes || !given.nodes);
+        const bool in_all =
+            std::ranges::count(wanted, "all") != 0 && (each.suits_any_nodes || !given.nodes);
         if (in_all || std::ranges::count(wanted, each.name) != 0)
             planned.push_back(adjusted(each, given));
     }
@@ -116,15 +143,20 @@ void perform(const scenario& chosen, const testbed& bed, const choices& given) {
         for (const std::string& subject : chosen.subjects) {
             if (subject != "redlock" && subject != "redlock-blocking")
                 continue;
-            fmt::print(stderr, "renewal: {} holds its leases for {:g} s\n", subject, chosen.load.length.count());
-            const renewal_figures result = run_renewal(bed, chosen.load, subject == "redlock-blocking");
-            std::cout << (given.json ? as_json(subject, result) : as_text(subject, result)) << std::flush;
+            fmt::print(stderr, "renewal: {} holds its leases for {:g} s\n", subject,
+                       chosen.load.length.count());
+            const renewal_figures result =
+                run_renewal(bed, chosen.load, subject == "redlock-blocking");
+            std::cout << (given.json ? as_json(subject, result) : as_text(subject, result))
+                      << std::flush;
         }
         return;
     }
     const std::vector<subject_figures> results = measure(chosen, bed, given.redsync);
-    std::cout << (given.json ? as_json(chosen.name, results) : as_table(chosen.name, results)) << std::flush;
-    if (given.plots && !(std::ofstream{*given.plots / (chosen.name + ".svg")} << as_svg(chosen.name, results) << std::flush))
+    std::cout << (given.json ? as_json(chosen.name, results) : as_table(chosen.name, results))
+              << std::flush;
+    if (given.plots && !(std::ofstream{*given.plots / (chosen.name + ".svg")}
+                         << as_svg(chosen.name, results) << std::flush))
         throw std::runtime_error{"cannot write to " + given.plots->string()};
 }
 
@@ -135,12 +167,11 @@ int run(int argc, char** argv) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::ExtrasError&) { // Its text would show a stray address's password.
-        throw std::invalid_argument{"an argument is unknown; separate nodes with commas, and see --help"};
+        throw std::invalid_argument{
+            "an argument is unknown; separate nodes with commas, and see --help"};
     } catch (const CLI::ParseError& stop) {
         return app.exit(stop);
     }
-    if (given.proxy_for)
-        serve_as_proxy(*given.proxy_for, given.round_trip.value_or(interval{}));
 
     const std::vector<scenario> planned = plan(given);
     if (given.plots)
@@ -156,7 +187,8 @@ int run(int argc, char** argv) {
     if (given.redsync.empty())
         fmt::print(stderr, "No --redsync driver: skipping redsync and redsync-tuned.\n");
     const support::redis_cluster servers{planned.front().between.nodes};
-    fmt::print(stderr, "Started {} nodes.{}\n", servers.size(), given.client.restart_guard ? " The restart guard lets them vote in 11 s." : "");
+    fmt::print(stderr, "Started {} nodes.{}\n", servers.size(),
+               given.client.restart_guard ? " The restart guard lets them vote in 11 s." : "");
     for (const scenario& each : planned) {
         testbed bed{servers, each.between};
         bed.options.restart_guard = given.client.restart_guard;

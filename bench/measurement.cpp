@@ -31,14 +31,17 @@ double total_cycles(const round_result& round) {
 }
 
 double jain_index(const round_result& round) {
-    const auto squares = static_cast<double>(std::transform_reduce(round.cycles.begin(), round.cycles.end(), round.cycles.begin(), std::uint64_t{}));
-    return std::pow(total_cycles(round), 2) / std::max(1.0, static_cast<double>(round.cycles.size()) * squares);
+    const auto squares = static_cast<double>(std::transform_reduce(
+        round.cycles.begin(), round.cycles.end(), round.cycles.begin(), std::uint64_t{}));
+    return std::pow(total_cycles(round), 2) /
+           std::max(1.0, static_cast<double>(round.cycles.size()) * squares);
 }
 
 } // namespace
 
 void histogram::add(microseconds latency) noexcept {
-    const auto bin = static_cast<std::size_t>(std::log(std::max(latency.count(), 1.0)) * bins_per_e);
+    const auto bin =
+        static_cast<std::size_t>(std::log(std::max(latency.count(), 1.0)) * bins_per_e);
     std::atomic_ref{bins_[std::min(bin, bins_.size() - 1)]}.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -62,8 +65,13 @@ double histogram::percentile_us(double percent) const {
 }
 
 figures::figures(const std::vector<round_result>& rounds)
-    : per_second{median(rounds, [](const round_result& each) { return total_cycles(each) / each.length.count(); })},
-      cpu_us{median(rounds, [](const round_result& each) { return microseconds{each.cpu}.count() / std::max(1.0, total_cycles(each)); })},
+    : per_second{median(
+          rounds,
+          [](const round_result& each) { return total_cycles(each) / each.length.count(); })},
+      cpu_us{median(rounds,
+                    [](const round_result& each) {
+                        return microseconds{each.cpu}.count() / std::max(1.0, total_cycles(each));
+                    })},
       fairness{median(rounds, jain_index)},
       memory_growth{median(rounds, &round_result::memory_growth)} {
     for (const round_result& each : rounds)
@@ -84,7 +92,8 @@ double resident_bytes() {
 
 measurement::measurement(const workload& load)
     : load_{load},
-      names_{fmt::format("{:x<{}}", fmt::format("{:08x}:", std::random_device{}()), load.name_size + 1)},
+      names_{fmt::format("{:x<{}}", fmt::format("{:08x}:", std::random_device{}()),
+                         load.name_size + 1)},
       started_(load.all_callers()),
       from_{after(start_, load.warm_up)},
       until_{after(from_, load.length)},
@@ -100,12 +109,15 @@ measurement::measurement(const workload& load)
 
 std::optional<clock::time_point> measurement::next_cycle(std::size_t caller) {
     const auto place = static_cast<double>((started_[caller]++ * load_.all_callers()) + caller);
-    const clock::time_point due = load_.rate == 0 ? clock::now() : after(start_, interval{place / load_.rate});
+    const clock::time_point due =
+        load_.rate == 0 ? clock::now() : after(start_, interval{place / load_.rate});
     return due < until_ ? std::optional{due} : std::nullopt;
 }
 
 std::string measurement::next_name() {
-    return load_.one_name ? names_ : names_ + std::to_string(last_name_.fetch_add(1, std::memory_order_relaxed));
+    return load_.one_name
+               ? names_
+               : names_ + std::to_string(last_name_.fetch_add(1, std::memory_order_relaxed));
 }
 
 /// A wait that the round's end cuts short still counts, or starving a caller would look fast.

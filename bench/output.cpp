@@ -15,14 +15,19 @@ double rounded(double value) {
 } // namespace
 
 std::string as_table(const std::string& scenario, const std::vector<subject_figures>& results) {
-    std::string table = fmt::format("\n{:<18}{:>18}{:>10}{:>10}{:>10}{:>18}{:>14}{:>10}\n", scenario, "p50 µs", "p90 µs", "p99 µs", "p99.9 µs", "cycles/s", "CPU µs/cycle", "fairness");
+    std::string table =
+        fmt::format("\n{:<18}{:>18}{:>10}{:>10}{:>10}{:>18}{:>14}{:>10}\n", scenario, "p50 µs",
+                    "p90 µs", "p99 µs", "p99.9 µs", "cycles/s", "CPU µs/cycle", "fairness");
     const figures& first = results.front().measured;
     for (const auto& [subject, each] : results) {
         const histogram& latencies = each.latencies;
-        table += fmt::format("{:<18}{:>10.1f} {:>6.2f}×{:>10.1f}{:>10.1f}{:>10.1f}{:>10.0f} {:>6.3f}×{:>14.2f}{:>10.3f}\n", subject,
-                             latencies.percentile_us(50), latencies.percentile_us(50) / first.latencies.percentile_us(50),
-                             latencies.percentile_us(90), latencies.percentile_us(99), latencies.percentile_us(99.9),
-                             each.per_second, each.per_second / first.per_second, each.cpu_us, each.fairness);
+        table += fmt::format("{:<18}{:>10.1f} {:>6.2f}×{:>10.1f}{:>10.1f}{:>10.1f}{:>10.0f} "
+                             "{:>6.3f}×{:>14.2f}{:>10.3f}\n",
+                             subject, latencies.percentile_us(50),
+                             latencies.percentile_us(50) / first.latencies.percentile_us(50),
+                             latencies.percentile_us(90), latencies.percentile_us(99),
+                             latencies.percentile_us(99.9), each.per_second,
+                             each.per_second / first.per_second, each.cpu_us, each.fairness);
     }
     return table + '\n';
 }
@@ -31,22 +36,37 @@ std::string as_json(const std::string& scenario, const std::vector<subject_figur
     std::string lines;
     for (const auto& [subject, each] : results) {
         const histogram& latencies = each.latencies;
-        lines += nlohmann::ordered_json{{"scenario", scenario}, {"subject", subject}, {"samples", latencies.count()},
-                                        {"p50_us", rounded(latencies.percentile_us(50))}, {"p90_us", rounded(latencies.percentile_us(90))},
-                                        {"p99_us", rounded(latencies.percentile_us(99))}, {"p99_9_us", rounded(latencies.percentile_us(99.9))},
-                                        {"per_second", rounded(each.per_second)}, {"cpu_us", rounded(each.cpu_us)},
-                                        {"fairness", rounded(each.fairness)}, {"memory_growth_bytes", each.memory_growth}}.dump() + '\n';
+        lines += nlohmann::ordered_json{{"scenario", scenario},
+                                        {"subject", subject},
+                                        {"samples", latencies.count()},
+                                        {"p50_us", rounded(latencies.percentile_us(50))},
+                                        {"p90_us", rounded(latencies.percentile_us(90))},
+                                        {"p99_us", rounded(latencies.percentile_us(99))},
+                                        {"p99_9_us", rounded(latencies.percentile_us(99.9))},
+                                        {"per_second", rounded(each.per_second)},
+                                        {"cpu_us", rounded(each.cpu_us)},
+                                        {"fairness", rounded(each.fairness)},
+                                        {"memory_growth_bytes", each.memory_growth}}
+                     .dump() +
+                 '\n';
     }
     return lines;
 }
 
 std::string as_text(const std::string& subject, const renewal_figures& result) {
-    return fmt::format("renewal, {}: {} of {} leases lost; {:.0f} bytes each; {:.1f}% of a core\n", subject, result.lost, result.leases, result.bytes_each, 100 * result.cores);
+    return fmt::format("renewal, {}: {} of {} leases lost; {:.0f} bytes each; {:.1f}% of a core\n",
+                       subject, result.lost, result.leases, result.bytes_each, 100 * result.cores);
 }
 
 std::string as_json(const std::string& subject, const renewal_figures& result) {
-    return nlohmann::ordered_json{{"scenario", "renewal"}, {"subject", subject}, {"leases", result.leases}, {"lost", result.lost},
-                                  {"bytes_each", rounded(result.bytes_each)}, {"cores", rounded(result.cores)}}.dump() + '\n';
+    return nlohmann::ordered_json{{"scenario", "renewal"},
+                                  {"subject", subject},
+                                  {"leases", result.leases},
+                                  {"lost", result.lost},
+                                  {"bytes_each", rounded(result.bytes_each)},
+                                  {"cores", rounded(result.cores)}}
+               .dump() +
+           '\n';
 }
 
 } // namespace redlock::bench

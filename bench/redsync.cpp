@@ -7,11 +7,17 @@
 
 namespace redlock::bench {
 
-round_result run_redsync(const std::filesystem::path& driver, const support::words& set_up, const testbed& bed, const workload& load) {
-    support::words command{driver, fmt::format("-clients={}", load.clients), fmt::format("-callers={}", load.callers),
-                           fmt::format("-one-name={}", load.one_name), fmt::format("-name-size={}", load.name_size),
-                           fmt::format("-hold={:f}s", load.hold.count()), fmt::format("-rest={:f}s", load.rest.count()),
-                           fmt::format("-warm-up={:f}s", load.warm_up.count()), fmt::format("-length={:f}s", load.length.count())};
+round_result run_redsync(const std::filesystem::path& driver, const support::words& set_up,
+                         const testbed& bed, const workload& load) {
+    support::words command{driver,
+                           fmt::format("-clients={}", load.clients),
+                           fmt::format("-callers={}", load.callers),
+                           fmt::format("-one-name={}", load.one_name),
+                           fmt::format("-name-size={}", load.name_size),
+                           fmt::format("-hold={:f}s", load.hold.count()),
+                           fmt::format("-rest={:f}s", load.rest.count()),
+                           fmt::format("-warm-up={:f}s", load.warm_up.count()),
+                           fmt::format("-length={:f}s", load.length.count())};
     for (const support::words& more : {set_up, bed.options.nodes})
         command.insert(command.end(), more.begin(), more.end());
 

@@ -46,10 +46,12 @@ renewal_figures run_renewal(const testbed& bed, const workload& load, bool block
     const interval cpu = process_cpu();
     const clock::time_point start = clock::now();
     double most = heap_bytes();
-    for (; clock::now() - start < load.length; std::this_thread::sleep_for(std::chrono::milliseconds{250}))
+    for (; clock::now() - start < load.length;
+         std::this_thread::sleep_for(std::chrono::milliseconds{250}))
         most = std::max(most, heap_bytes());
     const double cores = (process_cpu() - cpu) / (clock::now() - start);
-    return {leases.size(), leases.size() - static_cast<std::size_t>(std::ranges::count_if(leases, &lease::valid)),
+    return {leases.size(),
+            leases.size() - static_cast<std::size_t>(std::ranges::count_if(leases, &lease::valid)),
             (most - empty) / static_cast<double>(leases.size()), cores};
 }
 

@@ -34,20 +34,25 @@ void run_round(std::vector<subject>& subjects, const workload& load, std::size_t
 }
 
 runner redsync_with(const std::filesystem::path& driver, const words& set_up, const testbed& bed) {
-    return [&bed, driver, set_up](const workload& load) { return run_redsync(driver, set_up, bed, load); };
+    return [&bed, driver, set_up](const workload& load) {
+        return run_redsync(driver, set_up, bed, load);
+    };
 }
 
 /// A heat among all set-ups, then a final among the best, so that one noisy round does not decide.
-runner tune_redsync(const std::filesystem::path& driver, const scenario& chosen, const testbed& bed) {
+runner tune_redsync(const std::filesystem::path& driver, const scenario& chosen,
+                    const testbed& bed) {
     constexpr std::size_t finalists = 3;
     const auto cost = [&](const subject& each) {
         const figures so_far{each.rounds};
-        return chosen.load.all_callers() == 1 ? so_far.latencies.percentile_us(50) : -so_far.per_second;
+        return chosen.load.all_callers() == 1 ? so_far.latencies.percentile_us(50)
+                                              : -so_far.per_second;
     };
     fmt::print(stderr, "{}: tuning redsync\n", chosen.name);
     std::vector<subject> field;
     for (const words& set_up : redsync_set_ups(chosen.load))
-        field.push_back({fmt::format("{}", fmt::join(set_up, " ")), redsync_with(driver, set_up, bed)});
+        field.push_back(
+            {fmt::format("{}", fmt::join(set_up, " ")), redsync_with(driver, set_up, bed)});
     for (std::size_t round = 0; round <= chosen.rounds / 2; ++round) {
         run_round(field, chosen.load, round);
         std::ranges::sort(field, {}, cost);
@@ -58,33 +63,41 @@ runner tune_redsync(const std::filesystem::path& driver, const scenario& chosen,
 }
 
 runner program(words command) {
-    return [command = std::move(command)](const workload& load) { return run_program(command, load); };
+    return
+        [command = std::move(command)](const workload& load) { return run_program(command, load); };
 }
 
 /// Null if the subject cannot take part.
-runner runner_for(const std::string& name, const scenario& chosen, const testbed& bed, const std::filesystem::path& driver) {
+runner runner_for(const std::string& name, const scenario& chosen, const testbed& bed,
+                  const std::filesystem::path& driver) {
     if (name == "redlock-blocking")
         return [&bed](const workload& load) { return run_blocking(bed, load); };
     if (name == "redlock" || name == "redlock-fenced" || name == "redlock-4-threads") {
         return [&bed, name](const workload& load) {
-            return run_coroutines(bed, load, name == "redlock-fenced", name == "redlock-4-threads" ? 4 : 1);
+            return run_coroutines(bed, load, name == "redlock-fenced",
+                                  name == "redlock-4-threads" ? 4 : 1);
         };
     }
     const workload& load = chosen.load;
     if (bed.ports.empty() || load.shape != shape::plain || load.rate != 0)
         return nullptr;
     if (name == "floor") {
-        const bool can = !load.one_name && load.clients == 1 && load.hold + load.rest == 0s && !chosen.between.freezes_last_node;
-        return can ? runner{[&bed](const workload& each) { return run_floor(bed, each); }} : nullptr;
+        const bool can = !load.one_name && load.clients == 1 && load.hold + load.rest == 0s &&
+                         !chosen.between.freezes_last_node;
+        return can ? runner{[&bed](const workload& each) { return run_floor(bed, each); }}
+                   : nullptr;
     }
     if (name == "true")
         return program({"true"});
     if (name == "redlock-run") {
-        const auto command = std::filesystem::read_symlink("/proc/self/exe").replace_filename("redlock");
+        const auto command =
+            std::filesystem::read_symlink("/proc/self/exe").replace_filename("redlock");
         client_options guarded = bed.options;
- guarded.restart_guard = true;
- blocking_client{guarded}.wait_ready();
-        return program({command, "run", "-n", fmt::format("--nodes={}", fmt::join(bed.options.nodes, ",")), "bench", "--", "true"});
+        guarded.restart_guard = true;
+        blocking_client{guarded}.wait_ready();
+        return program({command, "run", "-n",
+                        fmt::format("--nodes={}", fmt::join(bed.options.nodes, ",")), "bench", "--",
+                        "true"});
     }
     if (driver.empty())
         return nullptr;
@@ -94,7 +107,9 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
 } // namespace
 
 const std::vector<std::string>& subject_names() {
-    static const words all{"redlock", "redlock-blocking", "redlock-fenced", "redlock-4-threads", "floor", "redsync", "redsync-tuned", "redlock-run", "true"};
+    static const words all{"redlock", "redlock-blocking", "redlock-fenced", "redlock-4-threads",
+                           "floor",   "redsync",          "redsync-tuned",  "redlock-run",
+                           "true"};
     return all;
 }
 
@@ -107,25 +122,60 @@ const std::vector<scenario>& scenarios() {
     const workload remote{.warm_up = 20ms, .length = 300ms};
     static const std::vector<scenario> all{
         {"solo", {.warm_up = 25ms, .length = 75ms}, 41, usual_and({"redlock-fenced"}), {}, true},
-        {"load", {.callers = 256, .warm_up = 100ms, .length = 200ms}, 13, usual_and({"redlock-fenced", "redlock-4-threads"}), {}, true},
-        {"load-64", {.callers = 64, .warm_up = 100ms, .length = 200ms}, 13, usual_and({"redlock-4-threads"}), {}, true},
-        {"contended", {.clients = 8, .one_name = true, .hold = 1ms, .rest = 1ms, .warm_up = 200ms, .length = 1500ms}, 5, usual_and({"redlock-fenced"}), {.round_trip = 1ms}, true},
+        {"load",
+         {.callers = 256, .warm_up = 100ms, .length = 200ms},
+         13,
+         usual_and({"redlock-fenced", "redlock-4-threads"}),
+         {},
+         true},
+        {"load-64",
+         {.callers = 64, .warm_up = 100ms, .length = 200ms},
+         13,
+         usual_and({"redlock-4-threads"}),
+         {},
+         true},
+        {"contended",
+         {.clients = 8,
+          .one_name = true,
+          .hold = 1ms,
+          .rest = 1ms,
+          .warm_up = 200ms,
+          .length = 1500ms},
+         5,
+         usual_and({"redlock-fenced"}),
+         {.round_trip = 1ms},
+         true},
         {"network", remote, 11, usual_and({}), {.round_trip = 1ms}},
-        {"slow-node", remote, 11, usual_and({}), {.round_trip = 1ms, .last_nodes_round_trip = 40ms}},
-        {"frozen-node", {.warm_up = 25ms, .length = 1s}, 5, {"redlock", "redlock-blocking"}, {.freezes_last_node = true}},
+        {"slow-node",
+         remote,
+         11,
+         usual_and({}),
+         {.round_trip = 1ms, .last_nodes_round_trip = 40ms}},
+        {"frozen-node",
+         {.warm_up = 25ms, .length = 1s},
+         5,
+         {"redlock", "redlock-blocking"},
+         {.freezes_last_node = true}},
         {"command", {.warm_up = 20ms, .length = 200ms}, 11, {"redlock-run", "true"}},
-        {"renewal", {.callers = 100'000, .length = 60s}, 1, {"redlock", "redlock-blocking"}, {}, true}};
+        {"renewal",
+         {.callers = 100'000, .length = 60s},
+         1,
+         {"redlock", "redlock-blocking"},
+         {},
+         true}};
     return all;
 }
 
-std::vector<subject_figures> measure(const scenario& chosen, const testbed& bed, const std::filesystem::path& redsync_driver) {
+std::vector<subject_figures> measure(const scenario& chosen, const testbed& bed,
+                                     const std::filesystem::path& redsync_driver) {
     std::vector<subject> subjects;
     for (const std::string& name : chosen.subjects) {
         if (runner run = runner_for(name, chosen, bed, redsync_driver))
             subjects.push_back({name, std::move(run)});
     }
     if (subjects.empty())
-        throw std::runtime_error{"none of the subjects can run " + chosen.name + " with these options"};
+        throw std::runtime_error{"none of the subjects can run " + chosen.name +
+                                 " with these options"};
     const char end = ::isatty(STDERR_FILENO) != 0 ? '\r' : '\n';
     for (std::size_t round = 0; round != chosen.rounds; ++round) {
         if (end == '\r' || round % 10 == 0)

@@ -35,6 +35,7 @@ struct subject_figures {
 
 /// Leaves out the subjects that cannot run this workload on these nodes. `redsync_driver` may be
 /// empty.
-std::vector<subject_figures> measure(const scenario& chosen, const testbed& bed, const std::filesystem::path& redsync_driver);
+std::vector<subject_figures> measure(const scenario& chosen, const testbed& bed,
+                                     const std::filesystem::path& redsync_driver);
 
 } // namespace redlock::bench

@@ -14,7 +14,8 @@
 namespace redlock::bench {
 
 /// Coroutines, on an `io_context` with that many threads.
-round_result run_coroutines(const testbed& bed, const workload& load, bool fence, std::size_t threads);
+round_result run_coroutines(const testbed& bed, const workload& load, bool fence,
+                            std::size_t threads);
 
 /// `blocking_client`, with a thread for each caller.
 round_result run_blocking(const testbed& bed, const workload& load);
@@ -26,7 +27,8 @@ round_result run_program(const support::words& command, const workload& load);
 round_result run_floor(const testbed& bed, const workload& load);
 
 /// `set_up` is flags for the Go program in redsync/.
-round_result run_redsync(const std::filesystem::path& driver, const support::words& set_up, const testbed& bed, const workload& load);
+round_result run_redsync(const std::filesystem::path& driver, const support::words& set_up,
+                         const testbed& bed, const workload& load);
 
 /// The set-ups that `redsync-tuned` is chosen from.
 std::vector<support::words> redsync_set_ups(const workload& load);

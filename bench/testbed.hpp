@@ -1,13 +1,13 @@
 #pragma once
 
-#include "support/process.hpp"
+#include "delay_proxy.hpp"
 #include "support/redis_server.hpp"
 
 #include <redlock/options.hpp>
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,11 +42,7 @@ public:
 
 private:
     const support::redis_server* frozen_ = nullptr;
-    std::vector<std::unique_ptr<support::process>> proxies_;
+    std::optional<delay_proxy> proxy_;
 };
-
-/// The program of a proxy, which is a process of its own so that its CPU time is no subject's.
-/// It prints its port, and never returns.
-[[noreturn]] void serve_as_proxy(std::uint16_t server_port, interval round_trip);
 
 } // namespace redlock::bench

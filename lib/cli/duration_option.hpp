@@ -12,7 +12,9 @@ namespace redlock::cli {
 
 inline interval read_duration(const std::string& flag, const std::string& typed) {
     using units = CLI::AsNumberWithUnit;
-    const std::map<std::string, double> seconds{{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    const std::map<std::string, double> seconds{{"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
+                                                {"sec", 1},   {"m", 60},    {"min", 60},
+                                                {"h", 3600},  {"d", 86400}};
     const units to_seconds{seconds, units::CASE_INSENSITIVE};
     std::string text = typed;
     try {
@@ -21,14 +23,18 @@ inline interval read_duration(const std::string& flag, const std::string& typed)
             return interval{std::stod(text)};
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): CLI11 does not name the flag.
     }
-    throw CLI::ValidationError{fmt::format("{} is {:?}; write a number and a unit, such as 500ms, 1.5s or 2m", flag, typed)};
+    throw CLI::ValidationError{fmt::format(
+        "{} is {:?}; write a number and a unit, such as 500ms, 1.5s or 2m", flag, typed)};
 }
 
 /// `target` is an `interval`, or an optional one.
 template <class Target>
-CLI::Option* add_duration(CLI::App& to, const std::string& flags, Target& target, const std::string& meaning) {
+CLI::Option* add_duration(CLI::App& to, const std::string& flags, Target& target,
+                          const std::string& meaning) {
     const std::string flag = flags.substr(flags.rfind("--"));
-    const auto store = [&target, flag](const std::string& text) { target = read_duration(flag, text); };
+    const auto store = [&target, flag](const std::string& text) {
+        target = read_duration(flag, text);
+    };
     return to.add_option_function<std::string>(flags, store, meaning)->type_name("D");
 }
 

@@ -43,12 +43,12 @@ void acquisition::advance() {
         return await_node_change();
     if (!asked().adopts.empty())
         return adopt();
-    if (!last_ticket() && ticket() == 0)
+    const bool to_queue =
+        asked().wait && (expects_queue() || shared().contention.was_seen(asked().key));
+    if (!to_queue || obstacle(current_answers(shared().nodes)))
         return attempt();
-    if (may_queue()) {
-        take_ticket();
+    if (may_queue())
         place_ = std::make_unique<queue_place>(shared(), id(), asked(), key_ttl(), ticket());
-    }
 }
 
 milliseconds acquisition::key_ttl() const noexcept {
@@ -66,7 +66,7 @@ void acquisition::attempt() {
         asking.text = asked().adopts;
     } else if (asked().fence || asked().shared) {
         asking.action = action::take;
-        asking.number = asked().fence ? propose_fence(shared()) : 0;
+        asking.number = asked().fence ? static_cast<std::int64_t>(propose_fence(shared())) : 0;
     }
     attempt_ = shared().nodes.start(std::move(asking));
     attempt_started_ = now();
@@ -91,19 +91,26 @@ void acquisition::on_hand_off(const hand_off& heard) {
 }
 
 void acquisition::follow_queue() {
-    see_last_ticket(place_->last_ticket());
+    keep_ticket(place_->ticket());
+    expect_queue();
     victory_ = place_->won();
     if (victory_) {
         claim_ = victory_->claim;
         attempt_ = nullptr;
         attempt_started_ = now();
         fence_is_proposal_ = true;
+        shared().contention.note(asked().key, place_->had_to_wait());
         place_.reset();
         return on_victory();
     }
-    if (const round* refusal = place_->refusal();
-        refusal != nullptr && is_permanent(obstacle(refusal->answers())))
-        return fail(*obstacle_so_far());
+    // A waiter that cannot win must leave, or it would keep the nodes it reaches from those that
+    // can.
+    if (const std::optional<errc> cause = place_->outage()) {
+        report blocked = describe(shared(), *place_->refusal(), *cause);
+        attempt_started_ = now();
+        withdraw();
+        return wait_or_fail(std::move(blocked));
+    }
     wake_at(std::min(asked().deadline, place_->advance()));
     await_node_change();
 }
@@ -127,7 +134,7 @@ void acquisition::on_round_won(const round& won) {
         victory_->valid_until = std::max(victory_->valid_until, until);
         victory_->is_short = false;
     }
-    victory_->fence = won.request().number;
+    victory_->fence = static_cast<std::uint64_t>(won.request().number);
 
     // An earlier holder's token is on a quorum, so one of this quorum's counters is at least as
     // large. The proposal stands only if it beat them all; otherwise a second round records a
@@ -149,13 +156,18 @@ void acquisition::on_victory() {
     }
     if (asked().fence && victory_->fence == 0)
         return confirm(propose_fence(shared()));
+    if (victory_->is_short && !asked().terms.auto_renew)
+        return confirm(0);
+    if (reenter()) // Another reader of the same owner has won meanwhile.
+        return;
     succeed();
     shared().launch<holding>(id(), *victory_, asked());
 }
 
 void acquisition::confirm(std::uint64_t fence) {
     shared().last_fence = std::max(shared().last_fence, fence);
-    round_ = watch(shared().nodes.start({action::confirm, claim_, key_ttl(), fence}));
+    round_ = watch(shared().nodes.start(
+        {action::confirm, claim_, key_ttl(), static_cast<std::int64_t>(fence)}));
 }
 
 void acquisition::on_lost(const round& lost) {
@@ -168,8 +180,12 @@ void acquisition::on_lost(const round& lost) {
     const std::optional<errc> cause = obstacle(lost.answers());
     attempt_ = round_.get();
     withdraw();
+    if (!cause && asked().wait) { // The queue settles a split vote too.
+        expect_queue();
+        return resume();
+    }
     if (!cause) {
-        // SET NX does not say who is in the way, whether anyone won, or how long the queue is.
+        // SET NX does not say who is in the way, or whether anyone won.
         round_ = watch(shared().nodes.start(
             {action::inspect, std::make_shared<claim>(claim{.key = asked().key})}));
         return;
@@ -201,15 +217,9 @@ void acquisition::on_inspection(const round& look) {
     // After a split vote nobody holds the lock, and if all gave up then nobody would run.
     const bool someone_holds =
         sightings(seen) >= quorum(merged.size()) || (obstacle_ && seen_again(*obstacle_, seen));
-    if (!cause && asked().wait) { // The queue settles a split vote too.
-        seen.code = someone_holds ? errc::busy : errc::timed_out;
-        obstacle_ = std::make_unique<report>(std::move(seen));
-        see_last_ticket(look.largest_counter());
-        return resume();
-    }
     const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
     if (!undecided || !retry_soon())
-        return wait_or_fail(std::move(seen));
+        return fail(std::move(seen));
     if (seen.holder) {
         seen.code = errc::timed_out; // One sighting is too little for busy.
         obstacle_ = std::make_unique<report>(std::move(seen));

@@ -2,6 +2,7 @@
 
 #include "core/acquisition.hpp"
 #include "core/context.hpp"
+#include "core/holding.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
@@ -45,6 +46,8 @@ void bundle::start() {
 void bundle::on_inner_outcome(detail::outcome& result) {
     if (result.call == acquiring_)
         return on_part(result);
+    if (result.call == refreshing_)
+        return result.code ? on_loss() : on_complete();
     if (part_watches_.erase(result.call) != 0 && !result.code)
         return on_loss();
 
@@ -79,6 +82,17 @@ void bundle::on_part(detail::outcome& result) {
     part->wait_lost(*part_watches_.insert(new_inner_call()).first, parts_.back()->id().entry);
     if (parts_.size() != keys_.size())
         return start();
+    if (terms_.auto_renew)
+        return on_complete();
+    refreshing_ = new_inner_call(); // Its one ttl starts now, however long it has waited.
+    join(refreshing_, [](lease_calls& each, call_id inner, call_id) { each.extend(inner, {}); });
+}
+
+void bundle::on_complete() {
+    for (const std::shared_ptr<grant>& part : parts_) {
+        if (auto* first_entry = dynamic_cast<holding*>(shared().find(part->id().entry)))
+            first_entry->change_terms(terms_);
+    }
     stage_ = stage::held;
     complete(
         {.call = id(), .grant = std::make_shared<grant>(detail::lease_id{id(), id()}, parts_)});
@@ -89,7 +103,7 @@ void bundle::on_loss() {
         lost_ = true;
         for (const call_id call : std::exchange(loss_watchers_, {}))
             complete({.call = call});
-    return;
+        return;
     }
     // A wait for a holder can outlast a lease. If round trips alone do, trying again is no use.
     constexpr unsigned most_slow_attempts = 3;
@@ -98,20 +112,23 @@ void bundle::on_loss() {
     drop_parts();
     if (asked_.wait && (was_held_up || ++slow_attempts_ < most_slow_attempts))
         return start();
-    complete(id(), {.code = errc::too_slow, .detail = "the first lock was lost before the last was won"}, errc::too_slow);
+    complete(id(),
+             {.code = errc::too_slow, .detail = "the first lock was lost before the last was won"},
+             errc::too_slow);
     retire();
 }
 
 void bundle::drop_parts() {
     if (operation* pending = shared().find(acquiring_))
         pending->cancel(acquiring_);
-    acquiring_ = no_call;
+    acquiring_ = refreshing_ = no_call;
     part_watches_.clear();
     for (const std::shared_ptr<grant>& part : std::exchange(parts_, {}))
         shared().find_lease(part->id())->release(no_call, part->id().entry);
 }
 
-void bundle::join(call_id call, const auto& ask_part) {
+void bundle::join(call_id call,
+                  const std::function<void(lease_calls&, call_id inner, call_id entry)>& ask_part) {
     joint_call& joint = joint_calls_[call];
     joint.worst.call = call;
     for (const std::shared_ptr<grant>& part : parts_)

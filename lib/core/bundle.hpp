@@ -5,11 +5,13 @@
 #include "core/settings.hpp"
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace redlock::core {
@@ -44,16 +46,22 @@ private:
     };
 
     void on_part(detail::outcome& result);
+    void on_complete();
     void on_loss();
-    void join(call_id call, const auto& ask_part);
+    void join(call_id call,
+              const std::function<void(lease_calls&, call_id inner, call_id entry)>& ask_part);
     void drop_parts();
 
     std::vector<std::string> keys_;
     acquire_request asked_;
+
+    /// They apply once it has all parts. Until then, those that it has renew themselves.
+    lease_terms terms_ = std::exchange(asked_.terms, {.ttl = asked_.terms.ttl});
     stage stage_ = stage::acquiring;
     bool lost_ = false;
- unsigned slow_attempts_ = 0;
+    unsigned slow_attempts_ = 0;
     call_id acquiring_ = no_call;
+    call_id refreshing_ = no_call;
     std::vector<std::shared_ptr<grant>> parts_;
     std::set<call_id> part_watches_;
     std::vector<call_id> loss_watchers_;

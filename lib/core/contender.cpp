@@ -51,16 +51,13 @@ bool contender::reenter() {
 }
 
 bool contender::may_queue() {
-    queues_ = queues_ || &shared().lines.at(asked_.key).members.front() == this;
+    const line& ours = shared().lines.at(asked_.key);
+    if (!queues_ && &ours.members.front() == this) {
+        queues_ = true;
+        ticket_covers_ = ours.arrivals;
+    }
     parked_ = !queues_;
     return queues_;
-}
-
-void contender::take_ticket() {
-    if (ticket_ == 0) {
-        ticket_ = last_ticket_.value_or(0) + 1;
-        ticket_covers_ = shared().lines.at(asked_.key).arrivals;
-    }
 }
 
 void contender::unpark() {
@@ -81,15 +78,14 @@ void contender::leave_line(bool won) {
 
     rest.has_served = rest.has_served || won;
     if (contender& next = rest.members.front(); was_first && next.parked_) {
-        // It knows that the lock is taken, and so can go straight to the queue.
-        next.last_ticket_ = won ? last_ticket_.value_or(0) : last_ticket_;
+        next.expects_queue_ = won || queues_;
         next.unpark();
     }
     for (contender& next : rest.members) {
         if (!won || !asked_.shared || !next.asked_.shared || next.place_ > ticket_covers_)
             break;
         next.ticket_ = ticket_;
-        next.queues_ = true;
+        next.expects_queue_ = next.queues_ = true;
         next.unpark();
     }
     const std::string_view key = rest.members.front().asked_.key;

@@ -47,13 +47,13 @@ protected:
     /// Returns false, and waits for its turn, if someone ahead in the line is to do that.
     [[nodiscard]] bool may_queue();
 
-    /// The last ticket in the nodes' queue, as this call or the one before it in the line saw it.
-    [[nodiscard]] std::optional<std::uint64_t> last_ticket() const noexcept { return last_ticket_; }
-    void see_last_ticket(std::uint64_t ticket) noexcept { last_ticket_ = ticket; }
+    /// Whether it, or the call before it in the line, has found the lock taken.
+    [[nodiscard]] bool expects_queue() const noexcept { return expects_queue_; }
+    void expect_queue() noexcept { expects_queue_ = true; }
 
-    /// Zero until it is in the queue. It keeps its first.
-    [[nodiscard]] std::uint64_t ticket() const noexcept { return ticket_; }
-    void take_ticket();
+    /// Zero until the nodes have settled one.
+    [[nodiscard]] std::int64_t ticket() const noexcept { return ticket_; }
+    void keep_ticket(std::int64_t ticket) noexcept { ticket_ = ticket; }
 
     /// Leaves the line and retires, for the caller to complete.
     void succeed();
@@ -68,14 +68,14 @@ private:
     void unpark();
 
     acquire_request asked_;
-    std::optional<std::uint64_t> last_ticket_;
-    std::uint64_t ticket_ = 0;
+    std::int64_t ticket_ = 0;
 
-    /// Readers up to this place in the line came before its ticket was taken, and so share it.
+    /// Readers up to this place in the line came before it queued, and so share its ticket.
     std::uint64_t ticket_covers_ = 0;
 
     std::uint64_t place_ = 0; ///< Zero if it is in no line.
     bool parked_ = false;
+    bool expects_queue_ = false;
     bool queues_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/cluster.hpp"
 #include "core/contender.hpp"
+#include "core/contention.hpp"
 #include "core/deadlines.hpp"
 #include "core/environment.hpp"
 #include "core/operation.hpp"
@@ -70,6 +71,7 @@ struct context {
     std::uint64_t last_fence = 0;
 
     std::uint64_t last_queued_attempt = 0;
+    core::contention contention{};
 
     boost::unordered_flat_map<call_id, std::unique_ptr<operation>> operations;
     std::vector<std::unique_ptr<operation>> retired;

@@ -3,8 +3,9 @@
 #include "core/bequest.hpp"
 #include "core/context.hpp"
 #include "core/diagnosis.hpp"
-#include "core/queue_place.hpp"
+
 #include "core/validity.hpp"
+#include "wire/grant_notice.hpp"
 
 #include <algorithm>
 
@@ -59,6 +60,21 @@ detail::outcome holding::enter(call_id call, const acquire_request& asked) {
     entries_.push_back(call);
     return {.call = call,
             .grant = std::make_shared<grant>(detail::lease_id{id(), call}, std::vector{grant_})};
+}
+
+void holding::change_terms(const lease_terms& terms) {
+    if (lose_if_expired())
+        return;
+    auto_renew_ = terms.auto_renew;
+    if (terms.max_hold) {
+        hold_until_ = now() + *terms.max_hold;
+        warning_ = std::min(warning_, *terms.max_hold / 50);
+    }
+    if (hold_until_ < valid_until_ && grant_->extend(valid_until_, hold_until_))
+        valid_until_ = hold_until_;
+    if (!auto_renew_ || valid_until_ == hold_until_)
+        renew_at_ = never;
+    schedule();
 }
 
 bool holding::has_entry(call_id entry) const noexcept {
@@ -185,7 +201,7 @@ void holding::repair(const round& won, std::size_t node) {
     // A waiter may have the node just then. Ticket zero is first in the queue when it yields, and
     // an early renewal checks the repair.
     const milliseconds ttl = won.request().ttl;
-    shared().nodes.start_on(node, {action::wait, claim_, ttl, 0, silent_terms(ttl)});
+    shared().nodes.start_on(node, {action::wait, claim_, ttl, 0, wire::write_terms(ttl, {}, {})});
     constexpr std::uint8_t most_checks = 64;
     if (unverified_repairs_ != most_checks) {
         ++unverified_repairs_;

@@ -29,6 +29,9 @@ public:
     /// Gives the owner another entry, or says why not.
     [[nodiscard]] detail::outcome enter(call_id call, const acquire_request& asked);
 
+    /// From a lease that renews itself without limit, to one on these terms from now on.
+    void change_terms(const lease_terms& terms);
+
     [[nodiscard]] lease_calls* as_lease() noexcept override { return this; }
     [[nodiscard]] bool has_entry(call_id entry) const noexcept override;
     void extend(call_id call, std::optional<milliseconds> ttl) override;

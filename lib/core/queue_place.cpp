@@ -11,7 +11,7 @@
 namespace redlock::core {
 namespace {
 
-/// A waiter may be frozen when its turn comes, so it gets no more than this until it renews.
+/// A waiter may freeze or die with a grant, so it gets no more than this until it renews.
 constexpr milliseconds longest_grant{2000};
 constexpr milliseconds longest_silent_grant{500};
 
@@ -21,13 +21,17 @@ constexpr duration quick_pace = milliseconds{20};
 
 } // namespace
 
-std::string silent_terms(milliseconds ttl) {
-    return wire::write_terms(std::min(ttl, longest_silent_grant), {}, {});
-}
-
 queue_place::queue_place(context& shared, call_id call, const acquire_request& asked,
-                         milliseconds ttl, std::uint64_t ticket)
-    : shared_{&shared}, call_{call}, asked_{&asked}, ttl_{ttl}, ticket_{ticket} {
+                         milliseconds ttl, std::int64_t ticket)
+    : shared_{&shared},
+      call_{call},
+      asked_{&asked},
+      ttl_{std::min(ttl, longest_grant)},
+      is_short_{ttl_ < ttl},
+      ticket_{ticket} {
+    if (ticket_ == 0)
+        ticket_ = -std::max<std::int64_t>(
+            shared.world.now.wall.time_since_epoch() / std::chrono::microseconds{1}, 1);
     shared.nodes.listen();
     enter();
 }
@@ -36,8 +40,9 @@ time_point queue_place::now() const noexcept {
     return shared_->world.now.steady;
 }
 
-milliseconds queue_place::granted_ttl() const noexcept {
-    return std::min(ttl_, longest_grant);
+std::optional<errc> queue_place::outage() const {
+    const answers& given = look_.get()->answers();
+    return may_prove_permanent(given) ? std::nullopt : obstacle(given);
 }
 
 /// A grant to an earlier value may have been released since, so it never counts again.
@@ -51,10 +56,10 @@ void queue_place::enter() {
 
 void queue_place::look() {
     listening_ = shared_->nodes.hears_notices();
-    std::string terms =
-        listening_ ? wire::write_terms(granted_ttl(), {call_, attempt_, now().time_since_epoch()},
-                                       shared_->world.channel)
-                   : silent_terms(ttl_);
+    std::string terms = listening_
+                            ? wire::write_terms(ttl_, {call_, attempt_, now().time_since_epoch()},
+                                                shared_->world.channel)
+                            : wire::write_terms(std::min(ttl_, longest_silent_grant), {}, {});
     look_ = {shared_->nodes.start({action::wait, claim_, ttl_, ticket_, std::move(terms)}), *this};
     const duration pace = listening_ ? slow_pace : quick_pace;
     next_look_ = now() + shared_->world.random.between(pace * 3 / 4, pace);
@@ -78,7 +83,9 @@ void queue_place::on_answer(round& from, std::size_t node) {
                      now() + (seen->kind == key_kind::foreign ? std::min(left, quick_pace) : left));
     }
 
-    last_ticket_ = std::max(last_ticket_, from.largest_counter());
+    if (ticket_ < 0 &&
+        from.answers().count(answer::granted, answer::held) >= quorum(from.answers().size()))
+        settle_ticket(from);
     if (from.answers().tally() == verdict::lost && refusal_ != &from) {
         refusal_ = &from;
         round_trip_ = std::min(now() - from.started(), shared_->world.settings.node_timeout);
@@ -86,11 +93,20 @@ void queue_place::on_answer(round& from, std::size_t node) {
     shared_->nudge(call_);
 }
 
+/// Whoever came earlier is in the queue of one of this quorum, so the largest of its tickets is
+/// behind them all, whatever the clocks say. While those agree, the proposal stands everywhere.
+void queue_place::settle_ticket(const round& first_look) {
+    const std::int64_t proposal = -ticket_;
+    ticket_ = std::max(proposal, static_cast<std::int64_t>(first_look.largest_counter()));
+    if (ticket_ != proposal)
+        next_look_ = now();
+}
+
 void queue_place::on_hand_off(const hand_off& heard) {
     const wire::grant_notice& notice = heard.notice;
     if (notice.request.attempt != attempt_)
         return;
-    last_ticket_ = std::max(last_ticket_, notice.last_ticket % wire::fence_limit);
+
     see_grant();
     if (heard.is_vote) {
         // The key outlives the request's arrival by the lifetime, and the request started before.
@@ -98,7 +114,7 @@ void queue_place::on_hand_off(const hand_off& heard) {
             core::valid_until(time_point{notice.request.started}, notice.lifetime,
                               shared_->world.settings.drift_factor);
         granted_until_.at(heard.node) =
-            std::max(granted_until_.at(heard.node), std::min(until, now() + granted_ttl()));
+            std::max(granted_until_.at(heard.node), std::min(until, now() + ttl_));
     }
     // What notices cannot settle, a look can.
     if (!heard.is_vote || valid_until() != long_ago)
@@ -129,12 +145,9 @@ std::optional<victory> queue_place::won() const {
     const round& latest = *look_.get();
     const time_point until = valid_until();
     if (latest.answers().tally() == verdict::won)
-        return victory{claim_, latest.answers(), latest.started(), until};
+        return victory{claim_, latest.answers(), latest.started(), until, 0, is_short_};
 
-    // A lease that nothing will renew must start with its whole ttl.
-    const bool is_short = granted_ttl() < ttl_;
-    if (until < now() + (granted_ttl() / 2) ||
-        (is_short && !asked_->terms.auto_renew && !asked_->fence))
+    if (until < now() + (ttl_ / 2))
         return std::nullopt;
     answers votes{shared_->nodes.size()};
     for (std::size_t node = 0; node != votes.size(); ++node)

@@ -5,6 +5,9 @@
 #include "core/round.hpp"
 #include "core/settings.hpp"
 
+#include <redlock/error.hpp>
+
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -12,17 +15,14 @@
 
 namespace redlock::core {
 
-/// What a waiter's terms say when nobody is to be told of a grant.
-std::string silent_terms(milliseconds ttl);
-
 /// One waiter in the queues of all nodes: it keeps its entries alive, collects the grants that
 /// come by notice or by asking, and yields those that make no quorum. It nudges its operation
 /// whenever there is something to `advance`.
 class queue_place final : round_listener {
 public:
-    /// `asked` must outlive it.
+    /// `asked` must outlive it. With no ticket, it goes to the back.
     queue_place(context& shared, call_id call, const acquire_request& asked, milliseconds ttl,
-                std::uint64_t ticket);
+                std::int64_t ticket);
     queue_place(const queue_place&) = delete;
     queue_place& operator=(const queue_place&) = delete;
     ~queue_place() = default;
@@ -34,18 +34,29 @@ public:
     /// Asks or yields if it is time to. Returns when that will next be.
     time_point advance();
 
+    [[nodiscard]] bool had_to_wait() const noexcept {
+        return refusal_ || look_.get()->answers().tally() != verdict::won;
+    }
+
+    /// What keeps this client from a quorum, by its latest look.
+    [[nodiscard]] std::optional<errc> outage() const;
+
     /// The latest look that showed that it could not have the lock, or null.
     [[nodiscard]] const round* refusal() const noexcept { return refusal_.get(); }
 
     [[nodiscard]] const std::shared_ptr<core::claim>& claim() const noexcept { return claim_; }
-    [[nodiscard]] std::uint64_t last_ticket() const noexcept { return last_ticket_; }
+    /// Zero until a quorum has answered.
+    [[nodiscard]] std::int64_t ticket() const noexcept {
+        return std::max<std::int64_t>(ticket_, 0);
+    }
 
 private:
     void on_answer(round& from, std::size_t node) override;
     void enter();
     void look();
+    void settle_ticket(const round& first_look);
     void see_grant();
-    [[nodiscard]] milliseconds granted_ttl() const noexcept;
+
     [[nodiscard]] bool is_out_of_date() const noexcept;
     [[nodiscard]] time_point valid_until() const;
     [[nodiscard]] time_point now() const noexcept;
@@ -53,9 +64,9 @@ private:
     context* shared_;
     call_id call_;
     const acquire_request* asked_;
-    milliseconds ttl_;
-    std::uint64_t ticket_;
-    std::uint64_t last_ticket_ = 0;
+    milliseconds ttl_; ///< Of its grants.
+    bool is_short_;
+    std::int64_t ticket_; ///< Negative while it is a proposal.
 
     // Of the current value.
     std::shared_ptr<core::claim> claim_;

@@ -62,8 +62,8 @@ struct request {
 
     milliseconds ttl{};
 
-    /// The fence, or zero for none. For `wait`, the ticket.
-    std::uint64_t number = 0;
+    /// The fence, or zero for none. For `wait`, the ticket, or minus a proposal for one.
+    std::int64_t number = 0;
 
     /// For `swap`, the value to replace; for `revoke`, the start of those to replace; for `wait`,
     /// the waiter's terms.

@@ -2,6 +2,8 @@
 
 #include "wire/scripts.hpp"
 
+#include <redlock/options.hpp>
+
 #include <boost/crc.hpp>
 #include <spdlog/fmt/fmt.h>
 
@@ -46,6 +48,8 @@ own_keys::own_keys(std::string_view key_prefix)
 
 std::uint32_t fence_slot(std::string_view key) noexcept {
     constexpr std::uint32_t slots = 1024;
+    key =
+        key.substr(0, key.find(slot_infix)); // So that fences rise across the slots of a semaphore.
     boost::crc_32_type checksum;
     checksum.process_bytes(key.data(), key.size());
     return checksum.checksum() % slots;

@@ -30,8 +30,8 @@ struct lock_request {
     std::string_view key{};
     std::string_view value{};
     std::chrono::milliseconds ttl{};
-    std::uint64_t number = 0; ///< A fence or a ticket.
-    std::string_view text{};  ///< What to replace, or a waiter's terms.
+    std::int64_t number = 0; ///< A fence or a ticket.
+    std::string_view text{}; ///< What to replace, or a waiter's terms.
 };
 
 using lock_requests = std::span<const lock_request>;

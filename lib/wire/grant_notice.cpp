@@ -36,7 +36,6 @@ std::optional<grant_notice> read_push(const reply& from) {
     return grant_notice{{take_number<std::uint64_t>(text), take_number<std::uint64_t>(text),
                          std::chrono::nanoseconds{take_number<std::int64_t>(text)}},
                         std::chrono::milliseconds{take_number<std::int32_t>(text)},
-                        take_number<std::uint64_t>(text),
                         std::string{text}};
 }
 

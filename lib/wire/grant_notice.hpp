@@ -26,7 +26,7 @@ std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_reques
 struct grant_notice {
     wait_request request;               ///< The last that the node saw.
     std::chrono::milliseconds lifetime; ///< From when it saw that.
-    std::uint64_t last_ticket;
+
     std::string epoch;
 };
 

@@ -64,10 +64,11 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
     const wire::own_keys keys{""};
     wire::script_set cached;
     const auto random_lock = [&] {
-        return wire::lock_request{
-            dice.one_of({"a"sv, "b"sv, "c"sv}), dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}),
-            dice.one_of({15'000'000ms, 25'000'000ms}), wire::fence_limit - 2 - dice.below(1000),
-            dice.one_of({"x"sv, "y"sv, ""sv})};
+        return wire::lock_request{dice.one_of({"a"sv, "b"sv, "c"sv}),
+                                  dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}),
+                                  dice.one_of({15'000'000ms, 25'000'000ms}),
+                                  dice.between(-1000, -2) + std::int64_t{wire::fence_limit},
+                                  dice.one_of({"x"sv, "y"sv, ""sv})};
     };
     for (int turn = 0; turn != 2500; ++turn) {
         std::vector<wire::lock_request> locks{random_lock()};
@@ -98,7 +99,7 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
         case 4:
         case 5:
             for (wire::lock_request& lock : locks) {
-                lock.number = dice.below(4);
+                lock.number = dice.one_of({-1, 1}) * (1'900'000'000'000'000 + dice.between(0, 3));
                 lock.text = dice.one_of({"15000000 request "sv, "15000000 request nobody"sv});
             }
             write.wait(locks);

@@ -20,13 +20,15 @@ resp::reply wrong_type() {
     return resp::error("WRONGTYPE Operation against a key holding the wrong kind of value");
 }
 
-/// `ZRANGE key 0 0` or `ZRANGE key -1 -1`, perhaps `WITHSCORES`.
-resp::reply first_or_last(const std::map<std::string, std::int64_t>& scores, const words& command) {
-    if (scores.empty())
+/// `ZRANGE key n n`, perhaps `WITHSCORES`.
+resp::reply at_rank(const std::map<std::string, std::int64_t>& scores, const words& command) {
+    std::set<std::pair<std::int64_t, std::string>> ranked;
+    for (const auto& [member, score] : scores)
+        ranked.emplace(score, member);
+    if (ranked.empty())
         return resp::array({});
-    const auto [first, last] =
-        std::ranges::minmax_element(scores, {}, [](const auto& each) { return each.second; });
-    const auto& [member, score] = command.at(2) == "0" ? *first : *last;
+    const int rank = std::stoi(command.at(2));
+    const auto& [score, member] = *std::next(rank < 0 ? ranked.end() : ranked.begin(), rank);
     if (command.size() == 4)
         return resp::array({resp::text(member)});
     return resp::array({resp::text(member), resp::text(std::to_string(score))});
@@ -233,7 +235,7 @@ resp::reply fake_server::sorted_set(const words& command) {
         result = scores.contains(command.at(2)) ? resp::text(std::to_string(scores[command[2]]))
                                                 : resp::nil();
     } else if (verb == "ZRANGE") {
-        result = first_or_last(scores, command);
+        result = at_rank(scores, command);
     } else if (verb != "ZCARD") {
         for (std::size_t i = 2; verb == "ZADD" && i != command.size(); i += 2)
             scores[command.at(i + 1)] = std::stoll(command[i]);

@@ -55,11 +55,27 @@ BOOST_AUTO_TEST_CASE(losing_one_name_loses_the_lease_and_the_others_stay_until_i
     BOOST_TEST(locks() == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(the_terms_start_when_the_last_name_is_won) {
+    client& a = connected_client();
+    for (const acquire_options& terms :
+         {acquire_options{.ttl = 1s, .auto_renew = false}, {.max_hold = 1s}}) {
+        const call blocking = await(a.acquire("y"));
+        const call both = a.acquire_all({"x", "y"}, terms);
+        run_for(2950ms);
+        a.release(blocking);
+        BOOST_TEST(a.remaining(await(both)) > 950ms);
+        BOOST_TEST(await(a.wait_lost(both))->took() < 1s);
+        await(a.release(both));
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_name_that_is_lost_during_the_wait_for_another_is_taken_again) {
     client& a = connected_client();
     const call blocking = await(a.acquire("y"));
-    const call both = a.acquire_all({"x", "y"}, {.ttl = 1s, .auto_renew = false});
-    run_for(2500ms);
+    const call both = a.acquire_all({"x", "y"});
+    run_for(1s);
+    a.submit(detail::break_command{"x", false});
+    run_for(20s);
     a.release(blocking);
     BOOST_TEST(a.valid(await(both)));
 }
@@ -67,7 +83,8 @@ BOOST_AUTO_TEST_CASE(a_name_that_is_lost_during_the_wait_for_another_is_taken_ag
 BOOST_AUTO_TEST_CASE(a_ttl_that_cannot_last_through_the_names_is_too_slow) {
     client& a = connected_client();
     set_round_trip(a, 100ms);
-    BOOST_TEST(await(a.acquire_all({"x", "y", "z"}, {.ttl = 150ms, .auto_renew = false}))->code == errc::too_slow);
+    BOOST_TEST(await(a.acquire_all({"x", "y", "z"}, {.ttl = 150ms, .auto_renew = false}))->code ==
+               errc::too_slow);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -103,6 +103,15 @@ BOOST_AUTO_TEST_CASE(killed_waiters_cost_nothing_and_no_queue_outlives_them) {
     BOOST_TEST(queue_keys() == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(the_dead_do_not_pile_up_between_waiters_that_live) {
+    waiter();
+    for (int count = 0; count != 10; ++count)
+        kill(*waiter().first);
+    waiter();
+    run_for(30s);
+    BOOST_TEST(nodes[0].redis().execute({"ZCARD", "lock:__redlock__:queue"}).integer == 2);
+}
+
 BOOST_AUTO_TEST_CASE(frozen_waiters_together_cost_two_seconds) {
     for (int count = 0; count != 5; ++count)
         waiter().first->paused = true;
@@ -180,6 +189,30 @@ BOOST_AUTO_TEST_CASE(waiters_that_each_have_a_minority_yield_and_the_earliest_wi
     BOOST_TEST(!second->completed_at);
 }
 
+BOOST_AUTO_TEST_CASE(a_waiter_without_a_quorum_lets_others_pass_and_keeps_its_ticket) {
+    const auto [cut, first] = waiter();
+    const auto [b, second] = waiter();
+    const auto [c, third] = waiter();
+    nodes[2].kill();
+    cut_off(*cut, {1});
+    BOOST_TEST(hand_off_to(second) < 2500ms);
+    cut_off(*cut, {1}, false);
+    run_for(2s);
+    b->release(second);
+    BOOST_TEST(cut->valid(await(first)));
+}
+
+BOOST_AUTO_TEST_CASE(a_waiter_that_dies_with_a_restarted_node_does_not_defeat_the_repair) {
+    const auto [b, first] = waiter();
+    const auto [c, second] = waiter();
+    nodes[2].restart();
+    run_for(1s);
+    kill(*b);
+    run_for(13s);
+    for (int look = 0; look != 100; ++look, run_for(300ms))
+        BOOST_TEST_REQUIRE((nodes[2].value_of("lock") == held->grant->value()));
+}
+
 BOOST_AUTO_TEST_CASE(a_grant_that_was_yielded_never_counts_again) {
     const auto [b, waiting] = waiter();
     // Node 1 grants and B yields, with its new entry lost. Only then does node 0 grant.
@@ -206,10 +239,10 @@ BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
         client& b = all.connected_client(unchecked);
         client& c = all.connected_client(unchecked);
         all.nodes[1].redis().execute({"FLUSHALL"}); // So that its uptime is no proof of age.
- all.await(holder.submit(detail::inspect_command{"lock"}));
- all.await(b.submit(detail::inspect_command{"lock"}));
- all.run_for(11s);
- all.nodes[2].redis().execute({"SET", "lock", "stray", "PX", "100"});
+        all.await(holder.submit(detail::inspect_command{"lock"}));
+        all.await(b.submit(detail::inspect_command{"lock"}));
+        all.run_for(11s);
+        all.nodes[2].redis().execute({"SET", "lock", "stray", "PX", "100"});
         const call first = all.await(holder.acquire("lock"));
         const call waiting = b.acquire("lock");
         all.run_for(400ms);

@@ -97,6 +97,16 @@ BOOST_AUTO_TEST_CASE(readers_have_the_restart_guard_repair_and_the_loss_signal) 
     BOOST_TEST(!writing->completed_at);
 }
 
+BOOST_AUTO_TEST_CASE(simultaneous_readers_of_one_owner_are_one_lease) {
+    client& a = connected_client();
+    const acquire_options mine{.shared = true, .owner = owner{}};
+    const call first = a.acquire("lock", mine);
+    await(a.release(await(a.acquire("lock", mine))));
+    connected_client().acquire("lock");
+    run_for(1s);
+    BOOST_TEST(await(a.acquire("lock", mine))->took() == 0s);
+}
+
 BOOST_AUTO_TEST_CASE(a_reader_cannot_reenter_as_a_writer) {
     client& a = connected_client();
     const owner me;

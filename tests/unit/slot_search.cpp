@@ -48,6 +48,17 @@ BOOST_AUTO_TEST_CASE(a_waiter_takes_whichever_slot_is_freed_and_leaves_the_other
     BOOST_TEST(locks() == 6U);
 }
 
+BOOST_AUTO_TEST_CASE(fences_rise_from_one_slot_to_another_whatever_the_clocks_say) {
+    std::uint64_t last = 0;
+    for (int turn = 0; turn != 10; ++turn) {
+        client& next = connected_client();
+        next.wall_step = -1h * turn;
+        const call held = await(next.acquire("pool", {.fence = true, .slots = 20}));
+        BOOST_TEST(held->grant->fence() > last);
+        last = held->grant->fence();
+    }
+}
+
 BOOST_AUTO_TEST_CASE(an_owner_reenters_its_slot_and_bad_counts_are_refused) {
     client& a = connected_client();
     const owner me;

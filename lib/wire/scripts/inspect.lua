@@ -1,6 +1,5 @@
 -- Returns a sighting of each of KEYS.
 --#include holders.lua
---#include queue.lua
 --#include sighting.lua
 local found = {}
 for i = 1, #KEYS do

@@ -2,7 +2,6 @@
 -- KEYS: the lock. ARGV: the tombstone, and the start of the values that may be replaced.
 -- Returns a sighting of what was there. A key that never expires is no lock.
 --#include holders.lua
---#include queue.lua
 --#include sighting.lua
 local key, tombstone, replaceable = KEYS[1], ARGV[1], ARGV[2]
 local found = add_sighting({}, key)

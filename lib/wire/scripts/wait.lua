@@ -6,19 +6,43 @@
 --#include queue.lua
 --#include sighting.lua
 local found, patience = {}, ARGV[1]
+
+-- A negative ticket is a newcomer's proposal, and is raised to the back of the queue if need be.
+-- The others each check one entry, so that the dead do not pile up during a long hold.
+local function enqueue(key, value, ticket, rest)
+  local queue, terms = queue_of(key)
+  if ticket < 0 then
+    ticket = math.max(-ticket, (redis.call('ZRANGE', queue, -1, -1, 'WITHSCORES')[2] or 0) + 1)
+  else
+    local place = now() % math.max(1, redis.call('ZCARD', queue))
+    local other = redis.call('ZRANGE', queue, place, place)[1]
+    if other and not terms_of(key, other) then
+      leave(key, other)
+    end
+  end
+  redis.call('ZADD', queue, string.format('%.0f', ticket), value)
+  redis.call('HSET', terms, value, string.format('%d %d ', now(), now() + patience) .. rest)
+  redis.call('PEXPIRE', queue, patience)
+  redis.call('PEXPIRE', terms, patience)
+  redis.call('SET', KEYS[1], 1, 'PX', patience)
+  return ticket
+end
+
 for i = 1, #KEYS - 1 do
   local key = KEYS[i + 1]
   local value, ttl, ticket, rest = unpack(ARGV, 4 * i - 2, 4 * i + 1)
-  local queue, terms = queue_of(key)
-  if not (keep(key, value, ttl) or (redis.call('EXISTS', queue) == 0 and take(key, value, ttl))) then
-    redis.call('ZADD', queue, ticket, value)
-    redis.call('HSET', terms, value, string.format('%d %d ', now(), now() + patience) .. rest)
-    redis.call('PEXPIRE', queue, patience)
-    redis.call('PEXPIRE', terms, patience)
-    redis.call('SET', KEYS[1], 1, 'PX', patience)
-    hand_on(key, value)
-    keep(key, value, ttl)
+  local holder = start_of(key)
+  ticket = tonumber(ticket)
+  if holder and holder ~= value then
+    ticket = enqueue(key, value, ticket, rest)
+  elseif not keep(key, value, ttl) then
+    holder = nil
+    if redis.call('EXISTS', (queue_of(key))) == 1 or not take(key, value, ttl) then
+      ticket = enqueue(key, value, ticket, rest)
+      hand_on(key, value)
+      keep(key, value, ttl)
+    end
   end
-  add_sighting(found, key, value)
+  add_sighting(found, key, value, math.abs(ticket), holder)
 end
 return found

@@ -15,7 +15,7 @@ local function is_reader(value)
   return string.sub(value, 1, 17) == 'redlock/1:shared '
 end
 
--- How many share the lock, after removing those that have expired.
+-- How many share the lock, after removing those that have expired; and whether that freed it.
 local function readers(key)
   if redis.call('TYPE', key).ok ~= 'zset' or redis.call('ZSCORE', key, our_set) ~= '0' then
     return 0
@@ -25,7 +25,7 @@ local function readers(key)
   if count == 0 then
     redis.call('DEL', key)
   end
-  return count
+  return count, count == 0
 end
 
 -- An earlier, longer grant may be what a holder's validity rests on.
@@ -54,7 +54,7 @@ end
 local function take(key, value, ttl)
   if not is_reader(value) then
     return redis.call('SET', key, value, 'NX', 'PX', ttl) or
-           (readers(key) == 0 and redis.call('SET', key, value, 'NX', 'PX', ttl))
+           (select(2, readers(key)) and redis.call('SET', key, value, 'NX', 'PX', ttl))
   end
   if readers(key) == 0 and redis.call('EXISTS', key) == 1 then
     return false
