@@ -32,7 +32,8 @@ struct choices {
     std::optional<std::size_t> clients;
     std::optional<std::size_t> callers;
     std::optional<std::size_t> name_size;
-    std::optional<std::size_t> node_count;
+    std::size_t node_count = 5;
+    bench::transport transport = transport::tcp;
     std::optional<interval> hold;
     std::optional<interval> rest;
     std::optional<interval> duration;
@@ -96,6 +97,11 @@ void add_options(CLI::App& app, choices& given) {
         ->excludes(nodes);
     cli::add_duration(app, "--round-trip", given.round_trip, "Added by a proxy")->excludes(nodes);
 
+    const std::map<std::string, transport> transports{
+        {"tcp", transport::tcp}, {"tls", transport::tls}, {"unix", transport::unix_socket}};
+    app.add_option("--transport", given.transport, "tcp, tls or unix")
+        ->transform(CLI::CheckedTransformer{transports, CLI::ignore_case}.description(""))
+        ->excludes(nodes);
     app.footer(examples);
 }
 
@@ -117,8 +123,10 @@ scenario adjusted(scenario chosen, const choices& given) {
         std::max({load.length, load.hold, load.rest}) > std::chrono::days{1})
         throw std::invalid_argument{"--duration must be at least 1ms, and no duration above 1d"};
     chosen.rounds = given.duration ? 1 : chosen.rounds;
-    chosen.between.nodes = given.node_count.value_or(chosen.between.nodes);
+    chosen.between.transport = given.transport;
     chosen.between.round_trip = given.round_trip.value_or(chosen.between.round_trip);
+    if (given.transport != transport::tcp && chosen.between.round_trip != interval{})
+        throw std::invalid_argument{"the delay proxy is for plain TCP; add --round-trip 0"};
     if (!given.subjects.empty())
         chosen.subjects = given.subjects;
     return chosen;
@@ -186,8 +194,8 @@ int run(int argc, char** argv) {
     spdlog::set_level(spdlog::level::err); // New nodes are bound to be logged as recovering.
     if (given.redsync.empty())
         fmt::print(stderr, "No --redsync driver: skipping redsync and redsync-tuned.\n");
-    const support::redis_cluster servers{planned.front().between.nodes};
-    fmt::print(stderr, "Started {} nodes.{}\n", servers.size(),
+    const local_servers servers{given.node_count};
+    fmt::print(stderr, "Started {} nodes.{}\n", given.node_count,
                given.client.restart_guard ? " The restart guard lets them vote in 11 s." : "");
     for (const scenario& each : planned) {
         testbed bed{servers, each.between};

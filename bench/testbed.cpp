@@ -4,17 +4,25 @@
 
 namespace redlock::bench {
 
-testbed::testbed(const support::redis_cluster& servers, const network& between) {
+testbed::testbed(const local_servers& servers, const network& between) {
+    if (between.freezes_last_node)
+        frozen_ = &servers.all.back().server();
+    if (between.transport != transport::tcp) {
+        const bool tls = between.transport == transport::tls;
+        options.tls.ca_file = tls ? servers.files.authority : "";
+        for (const support::secured_server& each : servers.all)
+            options.nodes.push_back(tls ? each.tls_address() : each.unix_address());
+        return;
+    }
     std::vector<delayed_route> routes;
-    for (std::size_t node = 0; node != between.nodes; ++node) {
-        ports.push_back(servers[node].port());
+    for (const support::secured_server& each : servers.all) {
+        ports.push_back(each.server().port());
         routes.push_back({ports.back(), between.round_trip});
     }
     routes.back().round_trip = between.last_nodes_round_trip.value_or(between.round_trip);
     if (routes.back().round_trip != interval{})
         ports = proxy_.emplace(routes).ports();
-    if (between.freezes_last_node)
-        frozen_ = &servers[between.nodes - 1];
+
     for (const std::uint16_t port : ports)
         options.nodes.push_back(fmt::format("127.0.0.1:{}", port));
 }

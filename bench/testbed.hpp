@@ -1,6 +1,7 @@
 #pragma once
 
 #include "delay_proxy.hpp"
+#include "support/certificates.hpp"
 #include "support/redis_server.hpp"
 
 #include <redlock/options.hpp>
@@ -8,18 +9,33 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace redlock::bench {
 
+enum class transport : std::uint8_t { tcp, tls, unix_socket };
+
+/// Throwaway servers, which listen in every way.
+struct local_servers {
+    explicit local_servers(std::size_t count) {
+        while (all.size() != count)
+            all.emplace_back(files);
+    }
+
+    support::certificates files;
+    std::deque<support::secured_server> all;
+};
+
 /// What lies between the clients and local nodes.
 struct network {
-    std::size_t nodes = 5;
+
     interval round_trip{};
     std::optional<interval> last_nodes_round_trip{};
     bool freezes_last_node = false;
+    bench::transport transport = transport::tcp;
 };
 
 /// The nodes as the subjects of one scenario see them.
@@ -28,8 +44,8 @@ public:
     /// The user's nodes.
     explicit testbed(client_options given) : options{std::move(given)} {}
 
-    /// The first of `servers`, behind delaying proxies if need be.
-    testbed(const support::redis_cluster& servers, const network& between);
+    /// Behind a delaying proxy if need be.
+    testbed(const local_servers& servers, const network& between);
 
     /// A subject calls the first once it has connected, and the second before it disconnects.
     void begin_round() const;

@@ -11,4 +11,5 @@
 #include <redlock/report.hpp>
 #include <redlock/schedule.hpp>
 #include <redlock/scheduled_job.hpp>
+#include <redlock/statistics.hpp>
 #include <redlock/with_report.hpp>

@@ -42,6 +42,7 @@ add_library(redlock
   net/driver.cpp
   net/locator.cpp
   net/system.cpp
+  net/tls.cpp
   client/address.cpp
   client/call.cpp
   client/client.cpp
@@ -50,13 +51,21 @@ add_library(redlock
   recipes/cron_expression.cpp
   recipes/mutex.cpp
   recipes/schedule.cpp
-  recipes/scheduled_job.cpp)
+  recipes/scheduled_job.cpp
+  recipes/shared_loop.cpp)
 add_library(redlock::redlock ALIAS redlock)
 
+set_target_properties(redlock PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  POSITION_INDEPENDENT_CODE ON)
 target_compile_features(redlock PUBLIC cxx_std_20)
+target_compile_options(redlock PRIVATE -fno-semantic-interposition)
 target_include_directories(redlock
-  PUBLIC "${PROJECT_SOURCE_DIR}/include"
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(redlock
   PUBLIC Boost::headers Threads::Threads spdlog::spdlog
-  PRIVATE Boost::url "${CCTZ_LIBRARY}" PkgConfig::hiredis)
+  PRIVATE Boost::url OpenSSL::SSL PkgConfig::redlock_hiredis
+          "$<BUILD_INTERFACE:${CCTZ_LIBRARY}>$<INSTALL_INTERFACE:cctz>")

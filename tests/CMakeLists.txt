@@ -5,13 +5,14 @@ pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1)
 
 # Real servers, processes and faults: for tests, the demo and the benchmark.
 add_library(redlock_support STATIC
+  support/certificates.cpp
   support/fault_proxy.cpp
   support/process.cpp
   support/redis_server.cpp)
 target_include_directories(redlock_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(redlock_support
   PUBLIC Boost::headers Threads::Threads spdlog::spdlog
-  PRIVATE PkgConfig::hiredis)
+  PRIVATE PkgConfig::redlock_hiredis)
 
 # The engine among fake servers, on a virtual clock.
 add_library(redlock_sim STATIC
@@ -31,6 +32,7 @@ target_include_directories(redlock_checker PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(redlock_checker PRIVATE spdlog::spdlog)
 
 add_subdirectory(chaos)
+add_subdirectory(package)
 add_subdirectory(simulator)
 
 add_library(test_main OBJECT main.cpp)
@@ -55,11 +57,14 @@ endfunction()
 add_test_folder(unit redlock_simulation "${CCTZ_LIBRARY}")
 add_test_folder(integration redlock_sim redlock_support)
 add_test_folder(command redlock::redlock redlock_support nlohmann_json::nlohmann_json)
-target_compile_definitions(command_tests PRIVATE REDLOCK_BIN="${REDLOCK_BIN}")
-add_dependencies(command_tests redlock_cli)
+target_compile_definitions(integration_tests PRIVATE REDLOCK_ROOT="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(command_tests PRIVATE REDLOCK_BIN="${REDLOCK_BIN}"
+                           REDLOCK_ROOT="${PROJECT_SOURCE_DIR}"
+                           REDLOCK_EXAMPLES="${PROJECT_BINARY_DIR}/docs/examples")
+add_dependencies(command_tests redlock_cli redlock-bench order_service)
 
 # Every build compiles the fuzz targets, and one with libFuzzer's instrumentation links them.
-foreach(target replies cron)
+foreach(target replies cron addresses)
   if(REDLOCK_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${target} fuzz/${target}.cpp)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

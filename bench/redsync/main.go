@@ -8,6 +8,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"math"
 	"math/rand/v2"
@@ -36,6 +37,7 @@ var (
 	nameSize       = flag.Int("name-size", 0, "the least length of a name")
 	hold           = flag.Duration("hold", 0, "time to hold the lock")
 	rest           = flag.Duration("rest", 0, "time between a caller's cycles")
+	try            = flag.String("try", "", "only try this lock, print whether that worked, and hold it until the input ends")
 	retryDelay     = flag.Duration("retry-delay", 0, "mean time between tries, or 0 for the default")
 	warmUp         = flag.Duration("warm-up", 0, "time before measuring")
 	length         = flag.Duration("length", time.Second, "time to measure")
@@ -106,14 +108,28 @@ func cycle(locks *redsync.Redsync, name string, options []redsync.Option) time.T
 	return granted
 }
 
-func newClient(name string) *redsync.Redsync {
+func newClient() *redsync.Redsync {
 	var pools []redis.Pool
 	for _, address := range flag.Args() {
 		pools = append(pools, connect(address))
 	}
-	locks := redsync.New(pools...)
-	cycle(locks, name, nil)
-	return locks
+	return redsync.New(pools...)
+}
+
+// tryAndHold is for the test that redsync and redlock exclude each other.
+func tryAndHold(name string) {
+	mutex := newClient().NewMutex(name, redsync.WithExpiry(10*time.Minute))
+	if mutex.TryLock() != nil {
+		fmt.Println("refused")
+		return
+	}
+	fmt.Println("locked")
+	if _, err := io.Copy(io.Discard, os.Stdin); err != nil {
+		log.Fatal(err)
+	}
+	if _, err := mutex.Unlock(); err != nil {
+		log.Fatal(err)
+	}
 }
 
 type tally struct {
@@ -125,11 +141,16 @@ func main() {
 	flag.Parse()
 	runtime.GOMAXPROCS(*threads)
 	goredis.SetLogger(silentLogger{})
+	if *try != "" {
+		tryAndHold(*try)
+		return
+	}
 	prefix := fmt.Sprintf("%08x:", rand.Uint32())
 	prefix += strings.Repeat("x", max(0, *nameSize-len(prefix)))
 	var all []*redsync.Redsync
 	for client := range *clients {
-		all = append(all, newClient(prefix+"first"+strconv.Itoa(client)))
+		all = append(all, newClient())
+		cycle(all[client], prefix+"first"+strconv.Itoa(client), nil)
 	}
 	fmt.Println("connected")
 

@@ -1,8 +1,10 @@
-foreach(example first_lock guarded_work account_mutex leader scheduled_report)
+foreach(example first_lock guarded_work account_mutex leader scheduled_report order_service)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE redlock::redlock)
   target_compile_options(${example} PRIVATE -O0)
 endforeach()
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+target_link_libraries(order_service PRIVATE PkgConfig::prometheus)
 
 add_executable(demo demo.cpp)
 target_link_libraries(demo PRIVATE redlock_support)

@@ -15,6 +15,7 @@
 namespace redlock {
 
 /// A client for code without Asio. It owns a thread, which renews leases while the caller works.
+/// Its handlers and callbacks run one at a time, on that thread or on one that waits in a call.
 ///
 /// Each call is the `async_` one of the same name in `client` or `lease`, and throws its error as
 /// a `redlock::error`. A stop request cancels it. All are safe from any thread, but throw
@@ -49,6 +50,7 @@ public:
 
     void wait_ready(std::optional<interval> timeout = {}, const std::stop_token& stop = {});
     [[nodiscard]] std::vector<node_health> health() const;
+    [[nodiscard]] statistics stats() const;
 
     /// The client inside. A handler that blocks its executor stops all renewals.
     [[nodiscard]] client& async() noexcept;

@@ -6,6 +6,7 @@
 #include <redlock/name_list.hpp>
 #include <redlock/options.hpp>
 #include <redlock/report.hpp>
+#include <redlock/statistics.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 
@@ -54,6 +55,9 @@ public:
 
     /// Each node's state, in the order of `client_options::nodes`.
     [[nodiscard]] std::vector<node_health> health() const;
+
+    /// It includes every call that has completed.
+    [[nodiscard]] statistics stats() const;
 
     /// Acquires a lock, waiting for its holder and through outages. Waiters are served in the order
     /// in which they came.

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <type_traits>
 
 namespace redlock {
@@ -23,6 +24,9 @@ enum class errc : std::uint8_t {
     lost,           ///< The lease has ended.
     invalid_option, ///< An argument was refused, and nothing was sent.
 };
+
+/// The name of the enumerator, as a label for metrics.
+std::string_view to_string(errc value) noexcept;
 
 const boost::system::error_category& category() noexcept;
 

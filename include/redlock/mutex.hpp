@@ -45,7 +45,7 @@ public:
     [[nodiscard]] std::uint64_t fence() const noexcept;
 
     /// Is stopped when the calling thread's lock is lost, and at once if it has none. Callbacks
-    /// run on the client's thread, and must not block.
+    /// run on the client's executor, and must not block.
     [[nodiscard]] std::stop_token stop_token() const;
 
 protected:

@@ -18,6 +18,8 @@ class logger;
 
 namespace redlock {
 
+struct event;
+
 /// A length of time in an option. Every `std::chrono` duration converts to it without overflow,
 /// `1.5s` and `hours::max()` included.
 using interval = std::chrono::duration<double>;
@@ -36,14 +38,30 @@ struct credentials {
     std::string password{};
 };
 
+/// For nodes whose address starts with `rediss://`. The files are PEM.
+struct tls_options {
+    /// Empty: the system's authorities.
+    std::string ca_file{};
+
+    /// For servers that ask for a client certificate. The key may be in the certificate's file.
+    std::string certificate_file{};
+    std::string key_file{};
+
+    /// What every certificate must name, and what is sent as SNI. Empty: the node's host.
+    std::string server_name{};
+};
+
 struct client_options {
-    /// Independent Redis masters, each as `host`, `host:port` or `redis://user:password@host/db`.
+    /// Independent Redis masters, each as `host`, `host:port` or `redis://user:password@host/db`;
+    /// with `rediss://` for TLS, or as `unix:///path`.
     std::vector<std::string> nodes{};
 
     /// Asked at each connection to a node whose address has no password, so it can give a token
     /// that rotates. It runs on the client's executor and must not block. If it throws, that
     /// connection fails, and is tried again.
     std::function<redlock::credentials(std::string_view address)> credentials{};
+
+    tls_options tls{};
 
     /// Put before every lock name, and before the library's own keys.
     std::string key_prefix{};
@@ -74,6 +92,10 @@ struct client_options {
 
     /// Unset: spdlog's default logger.
     std::shared_ptr<spdlog::logger> logger{};
+
+    /// Is told of each acquire and of each lease's end, for tracing. It runs on the client's
+    /// executor, one call at a time, and must not block. What it throws is ignored.
+    std::function<void(const event&)> observer{};
 };
 
 /// Stands for one piece of work, so that its parts can re-enter its locks. Each new owner differs

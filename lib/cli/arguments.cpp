@@ -145,6 +145,16 @@ private:
               "--no-restart-guard", [&client] { client.restart_guard = false; },
               "Let new servers vote; for throwaway ones only")
             ->group(group);
+        to.add_option("--tls-ca", client.tls.ca_file,
+                      "The authority of rediss:// nodes [the system's]")
+            ->type_name("FILE")
+            ->group(group);
+        to.add_option("--tls-cert", client.tls.certificate_file, "A client certificate")
+            ->type_name("FILE")
+            ->group(group);
+        to.add_option("--tls-key", client.tls.key_file, "Its key, if that is in another file")
+            ->type_name("FILE")
+            ->group(group);
         to.add_option("--password-file", password_file_, "For nodes whose address has no password")
             ->type_name("FILE")
             ->group(group);

@@ -3,21 +3,35 @@
 #include <redlock/options.hpp>
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <stdexcept>
+
+#include <sys/un.h>
 
 namespace redlock {
 namespace detail {
 namespace {
 
 constexpr std::uint16_t default_port = 6379;
+constexpr std::size_t longest_address = 16'384;
+constexpr const char* settings_advice =
+    "is a connection string with password= or ssl=, whose TLS form here starts with rediss://";
+
+/// As in Azure's host:6380,password=...,ssl=True.
+bool has_settings(std::string_view text) {
+    const std::string packed = boost::erase_all_copy(',' + std::string{text}, " ");
+    return boost::icontains(packed, ",password=") || boost::icontains(packed, ",ssl=");
+}
 
 void require(bool condition, const char* otherwise) {
     if (!condition)
@@ -28,7 +42,7 @@ void require(bool condition, const char* otherwise) {
 std::string as_url(const std::string& written) {
     std::string text = boost::trim_copy(written);
     if (text.find("://") == std::string::npos)
-        text.insert(0, "redis://");
+        text.insert(0, text.starts_with('/') ? "unix://" : "redis://");
     // Only the last @ ends the credentials.
     for (std::size_t at = text.find('@'); at != text.rfind('@'); at = text.find('@'))
         text.replace(at, 1, "%40");
@@ -44,30 +58,54 @@ Number parse_number(std::string_view digits, const char* otherwise) {
     return number;
 }
 
-core::node_address parse_address(const std::string& written) {
-    const std::string text = as_url(written);
-    const auto url = boost::urls::parse_uri(text);
-    require(url.has_value(), "is malformed");
-
-    const std::string scheme = boost::to_lower_copy(std::string{url->scheme()});
-    require(scheme == "redis" || scheme == "valkey" || scheme == "tcp",
-            "has an unsupported scheme (TLS and Unix sockets are not available)");
-    require(!url->has_query() && !url->has_fragment(), "has a ? or a #");
-
-    core::node_address address{.host = boost::to_lower_copy(url->host_address()),
-                               .port = default_port};
+void read_tcp_address(const boost::urls::url_view& url, core::node_address& address) {
+    require(!url.has_query(), "has a ?");
+    address.host = boost::to_lower_copy(url.host_address());
     // Not port_number(), which wraps around in Boost 1.81.
     constexpr const char* bad_port = "has a port outside 1 to 65535";
-    if (url->has_port())
-        address.port = parse_number<std::uint16_t>(url->port(), bad_port);
+    address.port =
+        url.has_port() ? parse_number<std::uint16_t>(url.port(), bad_port) : default_port;
     require(address.port != 0, bad_port);
-    if (const std::string path = url->path(); path.size() > 1)
+    if (const std::string path = url.path(); path.size() > 1)
         address.database =
             parse_number<unsigned>(path.substr(1), "has a path that is not a database number");
     require(!address.host.empty(), "has no host");
     require(address.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.:") ==
                 std::string::npos,
             "has a character that no host name has; give each node as an element of its own");
+}
+
+void read_unix_address(const boost::urls::url_view& url, core::node_address& address) {
+    address.host = url.path();
+    require(url.encoded_host_and_port().empty() && address.host.size() > 1,
+            "needs a whole path, as in unix:///run/redis.sock");
+    require(address.host.size() < sizeof(::sockaddr_un::sun_path), "has a path of over 107 bytes");
+    // An @ there is the end of a password with a slash in it.
+    require(std::ranges::none_of(
+                address.host,
+                [](unsigned char each) { return each == '@' || std::iscntrl(each) != 0; }),
+            "has an @ or a control character in its path");
+    if (const std::string query = url.query(); url.has_query()) {
+        require(query.starts_with("db="), "has a query other than ?db=NUMBER");
+        address.database =
+            parse_number<unsigned>(query.substr(3), "has a query other than ?db=NUMBER");
+    }
+}
+
+core::node_address parse_address(const std::string& written) {
+    require(written.size() <= longest_address, "has over 16,384 bytes");
+    require(!has_settings(written), settings_advice);
+    const std::string text = as_url(written);
+    const auto url = boost::urls::parse_uri(text);
+    require(url.has_value(), "is malformed");
+    require(!url->has_fragment(), "has a #");
+
+    const std::string scheme = boost::to_lower_copy(std::string{url->scheme()});
+    core::node_address address{.tls = scheme == "rediss" || scheme == "valkeys"};
+    require(address.tls || scheme == "redis" || scheme == "valkey" || scheme == "tcp" ||
+                scheme == "unix",
+            "has a scheme other than redis, rediss, valkey, valkeys, tcp and unix");
+    (scheme == "unix" ? read_unix_address : read_tcp_address)(*url, address);
 
     // Credentials without a colon are a password, as redis-cli reads them.
     if (url->has_password()) {
@@ -100,6 +138,9 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
 } // namespace detail
 
 std::vector<std::string> parse_nodes(std::string_view list) {
+    if (detail::has_settings(list))
+        core::refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",
+                                        detail::settings_advice));
     std::vector<std::string> nodes;
     boost::split(nodes, list,
                  [](unsigned char each) { return each == ',' || std::isspace(each) != 0; });

@@ -47,6 +47,12 @@ std::shared_ptr<spdlog::logger> client::logger() const {
     return self_.backend ? self_.backend->logger : logger_for({});
 }
 
+statistics client::stats() const {
+    statistics all = self_.backend ? self_.backend->meter.read() : statistics{};
+    all.nodes = health();
+    return all;
+}
+
 std::vector<node_health> client::health() const {
     std::vector<node_health> nodes;
     if (!self_.backend)

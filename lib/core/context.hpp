@@ -22,6 +22,13 @@ namespace redlock::core {
 
 class holding;
 
+/// A lock that is no longer held.
+struct ending {
+    std::shared_ptr<const core::grant> grant;
+    duration held_for;
+    std::shared_ptr<const report> loss; ///< Null if it was released.
+};
+
 /// What the operations of one client share.
 struct context {
     context(environment given, wire::value_writer writer)
@@ -80,6 +87,7 @@ struct context {
     std::set<call_id> node_watchers;
     std::vector<call_id> nudged;
     std::vector<detail::outcome> outcomes;
+    std::vector<ending> endings;
 
     call_id next_inner_call = first_inner_call;
     boost::unordered_flat_map<call_id, call_id> inner_callers;

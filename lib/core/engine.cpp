@@ -184,7 +184,8 @@ void engine::connected(std::size_t link, std::string_view local_ip,
     if (listener* second = listener_at(link))
         return second->connected(login);
     node_news_ = node_news_ || !context_.values.knows_ip();
-    context_.values.set_ip(local_ip);
+    if (!local_ip.empty() || !context_.values.knows_ip())
+        context_.values.set_ip(local_ip.empty() ? "127.0.0.1" : local_ip);
     context_.nodes[link].connected(login);
 }
 
@@ -200,11 +201,11 @@ void engine::received(std::size_t link, std::string_view bytes) {
     }
 }
 
-void engine::disconnected(std::size_t link, std::string_view why) {
+void engine::disconnected(std::size_t link, fault cause) {
     if (listener* second = listener_at(link))
         second->disconnected();
     else
-        context_.nodes[link].disconnected(why);
+        context_.nodes[link].disconnected(std::move(cause));
 }
 
 void engine::expire() {

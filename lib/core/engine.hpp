@@ -43,7 +43,7 @@ public:
     void connected(std::size_t link, std::string_view local_ip,
                    const std::optional<credentials>& login);
     void received(std::size_t link, std::string_view bytes);
-    void disconnected(std::size_t link, std::string_view why);
+    void disconnected(std::size_t link, fault cause);
 
     /// Acts on the deadlines that have passed.
     void expire();
@@ -58,6 +58,7 @@ public:
     [[nodiscard]] connection_id connection(std::size_t link) const noexcept;
     [[nodiscard]] std::string& output(std::size_t link) noexcept;
     [[nodiscard]] std::vector<detail::outcome>& outcomes() noexcept { return context_.outcomes; }
+    [[nodiscard]] std::vector<ending>& endings() noexcept { return context_.endings; }
     [[nodiscard]] std::vector<notice>& notices() noexcept { return context_.world.notices; }
     [[nodiscard]] const std::vector<node_status>& statuses() const noexcept {
         return context_.nodes.statuses();

@@ -218,6 +218,7 @@ void holding::lose(std::string_view why, const round* evidence) {
     loss->detail = why;
     if (!grant_->surrendered() || entries_.back() != id())
         shared().world.notices.push_back({notice::severity::warning, loss->message()});
+    shared().endings.push_back({grant_, now() - granted_at_, loss});
     grant_->lose(loss);
     stage_ = stage::lost;
     end_waits({}, loss);
@@ -241,6 +242,8 @@ void holding::wait_lost(call_id call, call_id entry) {
 }
 
 void holding::let_go() {
+    if (stage_ == stage::held)
+        shared().endings.push_back({grant_, now() - granted_at_, nullptr});
     stage_ = stage::releasing;
     grant_->end();
     end_waits(aborted(), nullptr);

@@ -85,6 +85,7 @@ private:
     /// Timers fire late, and the owner must hear of a loss before the validity ends.
     duration warning_;
 
+    time_point granted_at_ = now();
     time_point hold_until_;
     time_point valid_until_;
     time_point renew_at_ = never;

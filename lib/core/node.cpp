@@ -49,14 +49,14 @@ void node::connected(const std::optional<credentials>& login) {
     enter(stage::logging_in);
 }
 
-void node::disconnected(std::string_view why) {
+void node::disconnected(fault cause) {
     // Servers and proxies close healthy connections, and then the next one is likely to work.
     const bool expect_back = stage_ == stage::ready;
     if (expect_back) {
         failures_ = std::min(failures_, 1U);
         pipeline_.answer_all(answer::interrupted);
     }
-    drop({answer::unreachable, std::string{why}}, expect_back);
+    drop(std::move(cause), expect_back);
 }
 
 void node::drop(fault cause, bool expect_back) {
@@ -83,11 +83,16 @@ time_point node::deadline() const noexcept {
     return std::min(watchdog_.deadline(), idle ? next_contact_ : never);
 }
 
+std::string_view node::awaited() const noexcept {
+    if (stage_ != stage::connecting)
+        return "reply";
+    return world_->settings.nodes[index_].tls ? "TLS connection" : "connection";
+}
+
 void node::on_deadline() {
     if (watchdog_.expired(now())) {
         fault cause{answer::timed_out,
-                    fmt::format("no {} within node_timeout ({:g} s)",
-                                stage_ == stage::connecting ? "connection" : "reply",
+                    fmt::format("no {} within node_timeout ({:g} s)", awaited(),
                                 interval{world_->settings.node_timeout}.count())};
         if (stage_ != stage::ready)
             return drop(std::move(cause));

@@ -32,7 +32,7 @@ public:
 
     void connected(const std::optional<credentials>& login);
     void received(std::string_view bytes);
-    void disconnected(std::string_view why);
+    void disconnected(fault cause);
 
     void push(round_ptr next) { outbox_.push(std::move(next)); }
 
@@ -58,6 +58,7 @@ private:
     enum class stage : std::uint8_t { backing_off, connecting, logging_in, probing, ready, silent };
 
     [[nodiscard]] time_point now() const noexcept { return world_->now.steady; }
+    [[nodiscard]] std::string_view awaited() const noexcept;
     void enter(stage next);
     void watch();
     void connect();

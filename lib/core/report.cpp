@@ -80,6 +80,13 @@ std::string_view to_string(answer value) noexcept {
     return names.at(static_cast<std::size_t>(value));
 }
 
+std::string_view to_string(errc value) noexcept {
+    constexpr std::array names{"busy",          "no_quorum",     "recovering", "misconfigured",
+                               "name_conflict", "too_slow",      "timed_out",  "overloaded",
+                               "lost",          "invalid_option"};
+    return names.at(static_cast<std::size_t>(value) - 1);
+}
+
 std::string_view to_string(key_kind value) noexcept {
     constexpr std::array names{"foreign", "lease", "shared", "exported", "record", "tombstone"};
     return names.at(static_cast<std::size_t>(value));

@@ -62,6 +62,8 @@ std::vector<node_address> checked_nodes(std::vector<node_address> nodes) {
 } // namespace
 
 std::string node_address::label() const {
+    if (port == 0)
+        return database != 0 ? fmt::format("unix://{}?db={}", host, database) : "unix://" + host;
     const bool bracketed = host.find(':') != std::string::npos;
     return (bracketed ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port)) +
            (database != 0 ? fmt::format("/{}", database) : "");

@@ -17,11 +17,12 @@
 namespace redlock::core {
 
 struct node_address {
-    std::string host{};
+    std::string host{}; ///< With port zero, the path of a Unix socket.
     std::uint16_t port = 0;
     std::string user{};
     std::optional<std::string> password{};
     unsigned database = 0;
+    bool tls = false;
 
     /// The only form that may be shown.
     [[nodiscard]] std::string label() const;

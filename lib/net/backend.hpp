@@ -2,6 +2,7 @@
 
 #include "core/cluster.hpp"
 #include "net/inbox.hpp"
+#include "net/meter.hpp"
 
 #include <redlock/detail/messages.hpp>
 
@@ -19,6 +20,7 @@ struct backend {
     std::shared_ptr<spdlog::logger> logger;
     interval max_ttl{};
     net::inbox inbox;
+    net::meter meter;
     std::atomic<call_id> last_call = no_call;
 
     std::mutex statuses_mutex;

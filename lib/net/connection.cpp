@@ -1,5 +1,8 @@
 #include "net/connection.hpp"
 
+#include <boost/asio/ip/tcp.hpp>
+
+#include <cstring>
 #include <utility>
 
 #include <fcntl.h>
@@ -18,7 +21,7 @@ auto connection::guarded() {
 }
 
 void connection::open() {
-    where_->locate(socket_.get_executor(), guarded<&connection::on_located>());
+    to_.where->locate(socket_.get_executor(), guarded<&connection::on_located>());
 }
 
 void connection::on_located(error_code error, endpoints found) {
@@ -40,17 +43,27 @@ void connection::on_connect(error_code error) {
         socket_.close(error);
         return connect_next();
     }
-    tcp::endpoint local;
-    if (!error)
+    if (!error && to_.address.port != 0)
         socket_.set_option(tcp::no_delay{true}, error);
     if (!error)
         socket_.non_blocking(true, error);
-    if (!error)
-        local = socket_.local_endpoint(error);
     if (error)
         return fail(error);
     read();
-    owner_->on_connected(link_, local.address().to_string());
+    if (to_.tls)
+        decrypt({});
+    else
+        owner_->on_connected(link_, local_ip());
+}
+
+std::string connection::local_ip() const {
+    error_code error;
+    const auto any_kind = socket_.local_endpoint(error);
+    if (error || to_.address.port == 0)
+        return {};
+    tcp::endpoint local;
+    std::memcpy(local.data(), any_kind.data(), any_kind.size());
+    return local.address().to_string();
 }
 
 void connection::read() {
@@ -60,12 +73,47 @@ void connection::read() {
 void connection::on_read(error_code error, std::size_t size) {
     if (error)
         return fail(error);
-    owner_->on_received(link_, {received_.data(), size});
+    if (to_.tls) {
+        decrypt({received_.data(), size});
+    } else {
+        has_replied_ = true;
+        owner_->on_received(link_, {received_.data(), size});
+    }
     if (open_)
         read();
 }
 
+void connection::decrypt(std::string_view received) {
+    const bool was_established = tls_ && tls_->established();
+    std::string_view plain;
+    try {
+        if (!tls_)
+            tls_.emplace(socket_.get_executor(), *to_.tls, to_.address.host);
+        plain = tls_->decrypt(received);
+    } catch (const tls_error& failure) {
+        // A server refuses a client's certificate only after the handshake.
+        return fail({has_replied_ ? answer::unreachable : answer::misconfigured, failure.what()});
+    }
+    queue(tls_->output());
+    if (tls_->established() && !was_established)
+        owner_->on_connected(link_, local_ip());
+    has_replied_ = has_replied_ || !plain.empty();
+    if (open_ && !plain.empty())
+        owner_->on_received(link_, plain);
+}
+
 void connection::send(std::string& bytes) {
+    if (!tls_)
+        return queue(bytes);
+    try {
+        tls_->encrypt(std::exchange(bytes, {}));
+        queue(tls_->output());
+    } catch (const tls_error&) { // The owner is in the middle of a step, so the read tells it.
+        ::shutdown(socket_.native_handle(), SHUT_RDWR);
+    }
+}
+
+void connection::queue(std::string& bytes) {
     if (unsent_.empty())
         unsent_.swap(bytes);
     else
@@ -86,14 +134,21 @@ void connection::write(error_code error) {
 }
 
 void connection::fail(error_code error) {
+    std::string why = error == asio::error::eof ? "it closed the connection" : error.message();
+    if (!has_replied_ && (error == asio::error::eof || error == asio::error::connection_reset))
+        why += to_.tls ? "; does it speak TLS, and need a client certificate?"
+                       : "; if it needs TLS, write rediss://";
+    fail({answer::unreachable, std::move(why)});
+}
+
+void connection::fail(core::fault cause) {
     abandon();
-    owner_->on_disconnected(link_, error == asio::error::eof ? "it closed the connection"
-                                                             : error.message());
+    owner_->on_disconnected(link_, std::move(cause));
 }
 
 void connection::close() {
     open_ = false;
-    where_->cancel();
+    to_.where->cancel();
     error_code ignored;
     socket_.close(ignored);
 }

@@ -1,14 +1,17 @@
 #pragma once
 
+#include "core/handshake.hpp"
 #include "net/locator.hpp"
+#include "net/tls.hpp"
 
 #include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
 
 #include <array>
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,9 +21,10 @@ namespace redlock::net {
 /// but costs a twentieth of an acquire's time on loopback.
 class connection_owner {
 public:
+    /// `local_ip` is empty for a Unix socket.
     virtual void on_connected(std::size_t link, std::string_view local_ip) = 0;
     virtual void on_received(std::size_t link, std::string_view bytes) = 0;
-    virtual void on_disconnected(std::size_t link, std::string_view why) = 0;
+    virtual void on_disconnected(std::size_t link, core::fault cause) = 0;
 
     [[nodiscard]] std::mutex& mutex() noexcept { return mutex_; }
 
@@ -31,13 +35,20 @@ private:
     std::mutex mutex_;
 };
 
-/// One TCP connection to a node, from look-up to close. It is never reused, so nothing that
+/// How to reach a node.
+struct destination {
+    core::node_address address;
+    std::shared_ptr<locator> where;
+    std::shared_ptr<tls_context> tls; ///< Null for plain text.
+};
+
+/// One connection to a node, from look-up to close. It is never reused, so nothing that
 /// happened on an old connection can reach a new one.
 class connection : public std::enable_shared_from_this<connection> {
 public:
     connection(const asio::any_io_executor& executor, std::shared_ptr<connection_owner> owner,
-               std::size_t link, std::shared_ptr<locator> where)
-        : socket_{executor}, owner_{std::move(owner)}, link_{link}, where_{std::move(where)} {}
+               std::size_t link, destination to)
+        : socket_{executor}, owner_{std::move(owner)}, link_{link}, to_{std::move(to)} {}
 
     void open();
 
@@ -61,13 +72,19 @@ private:
     void on_connect(error_code error);
     void read();
     void on_read(error_code error, std::size_t size);
+    void decrypt(std::string_view received);
+    void queue(std::string& bytes);
     void write(error_code error = {});
     void fail(error_code error);
+    void fail(core::fault cause);
+    [[nodiscard]] std::string local_ip() const;
 
-    asio::ip::tcp::socket socket_;
+    asio::generic::stream_protocol::socket socket_;
     const std::shared_ptr<connection_owner> owner_;
     std::size_t link_;
-    std::shared_ptr<locator> where_;
+    destination to_;
+    std::optional<tls_session> tls_;
+    bool has_replied_ = false;
     endpoints untried_;
     std::string unsent_;
     bool open_ = true;

@@ -1,6 +1,7 @@
 #include "net/driver.hpp"
 
 #include "core/engine.hpp"
+#include "core/grant.hpp"
 #include "net/connection.hpp"
 #include "net/locator.hpp"
 #include "net/login.hpp"
@@ -24,6 +25,14 @@ spdlog::level::level_enum log_level(core::notice::severity level) {
     return level == core::notice::severity::info ? spdlog::level::info : spdlog::level::debug;
 }
 
+bool asks_for_lease(const detail::command& request) {
+    return std::visit(
+        []<class Command>(const Command&) {
+            return std::derived_from<Command, detail::acquire_command>;
+        },
+        request);
+}
+
 /// Feeds the engine from the inbox, the sockets and the timer, and carries out what it wants.
 class driver final : public connection_owner, public std::enable_shared_from_this<driver> {
 public:
@@ -34,12 +43,15 @@ public:
 
           shared_{std::move(shared)},
           credentials_{options.credentials},
+          observer_{options.observer},
           engine_{given, new_identity(), now()} {
+        const std::shared_ptr<tls_context> tls = make_tls_context(options.tls, given.nodes);
         while (links_.size() != 2 * given.nodes.size()) {
             const core::node_address& node = given.nodes[links_.size() % given.nodes.size()];
-            links_.push_back({node, std::make_shared<locator>(node.host, node.port)});
+            links_.push_back({{node, std::make_shared<locator>(node.host, node.port),
+                               node.tls ? tls : nullptr}});
         }
-        const asio::ip::tcp::socket brings_its_service{executor};
+        const asio::generic::stream_protocol::socket brings_its_service{executor};
     }
 
     driver(const driver&) = delete;
@@ -64,10 +76,14 @@ public:
 
 private:
     struct link {
-        core::node_address address;
-        std::shared_ptr<locator> where;
+        destination to;
         std::shared_ptr<connection> open{};
         core::connection_id id = core::no_connection;
+    };
+
+    struct pending_call {
+        std::unique_ptr<detail::completion> waiter;
+        core::time_point acquiring_since; ///< Never for any other call.
     };
 
     void drain() {
@@ -79,7 +95,9 @@ private:
     void read_letters() {
         for (letter& next : letters_) {
             if (next.waiter)
-                waiters_.emplace(next.call, std::move(next.waiter));
+                waiters_.emplace(next.call,
+                                 pending_call{std::move(next.waiter),
+                                              asks_for_lease(next.request) ? now_ : core::never});
             engine_.submit(next.call, std::move(next.request));
         }
         letters_.clear();
@@ -88,9 +106,10 @@ private:
     void on_connected(std::size_t index, std::string_view local_ip) override {
         std::optional<credentials> login;
         try {
-            login = login_for(links_[index].address, credentials_);
+            login = login_for(links_[index].to.address, credentials_);
         } catch (...) { // What it says may contain a secret.
-            return on_disconnected(index, "the credentials callback threw an exception");
+            return on_disconnected(
+                index, {answer::unreachable, "the credentials callback threw an exception"});
         }
         step([&] { engine_.connected(index, local_ip, login); });
     }
@@ -99,14 +118,16 @@ private:
         step([&] { engine_.received(index, bytes); });
     }
 
-    void on_disconnected(std::size_t index, std::string_view why) override {
-        step([&] { engine_.disconnected(index, why); });
+    void on_disconnected(std::size_t index, core::fault cause) override {
+        step([&] { engine_.disconnected(index, std::move(cause)); });
     }
 
     void step(const auto& give_input) {
         if (engine_.closed())
             return;
-        engine_.set_time(now());
+        const core::instant time = now();
+        now_ = time.steady;
+        engine_.set_time(time);
         give_input();
         const bool states_changed = engine_.flush();
         for (const core::notice& line : engine_.notices())
@@ -137,8 +158,8 @@ private:
                     std::exchange(each.open, nullptr)->abandon();
                 each.id = wanted;
                 if (wanted != core::no_connection) {
-                    each.open = std::make_shared<connection>(executor_, shared_from_this(), index,
-                                                             each.where);
+                    each.open =
+                        std::make_shared<connection>(executor_, shared_from_this(), index, each.to);
                     each.open->open();
                 }
             }
@@ -163,11 +184,28 @@ private:
         step([&] { engine_.expire(); });
     }
 
+    void tell(const event& happened) {
+        shared_->meter.count(happened);
+        try {
+            if (observer_)
+                observer_(happened);
+        } catch (...) { // NOLINT(bugprone-empty-catch): tracing must not cost anyone a lock.
+        }
+    }
+
     void deliver() {
+        using enum event::kind;
+        for (const auto& [grant, held_for, loss] : engine_.endings())
+            tell({loss ? lost : released, grant->name(), held_for, grant->fence(), loss.get()});
+        engine_.endings().clear();
         for (detail::outcome& result : engine_.outcomes()) {
             const auto entry = waiters_.find(result.call);
-            const std::unique_ptr<detail::completion> waiter = std::move(entry->second);
+            const auto [waiter, since] = std::move(entry->second);
             waiters_.erase(entry);
+            if (since != core::never && result.grant)
+                tell({acquired, result.grant->name(), now_ - since, result.grant->fence()});
+            else if (since != core::never)
+                tell({failed, result.report->name, now_ - since, 0, result.report.get()});
             waiter->complete(std::move(result), running_);
         }
         engine_.outcomes().clear();
@@ -191,10 +229,12 @@ private:
 
     std::shared_ptr<detail::backend> shared_;
     credentials_source credentials_;
+    std::function<void(const event&)> observer_;
+    core::time_point now_;
     core::engine engine_;
     std::vector<link> links_;
     std::vector<letter> letters_;
-    boost::unordered_flat_map<detail::call_id, std::unique_ptr<detail::completion>> waiters_;
+    boost::unordered_flat_map<detail::call_id, pending_call> waiters_;
 };
 
 } // namespace

@@ -1,6 +1,8 @@
 #include "net/locator.hpp"
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 
 #include <algorithm>
@@ -16,8 +18,10 @@ void locator::locate(const asio::any_io_executor& executor, handler done) {
     done_ = std::move(done);
 
     boost::system::error_code not_numeric;
-    if (const auto address = asio::ip::make_address(host_, not_numeric); !not_numeric)
-        found_ = {{address, port_}};
+    if (port_ == 0)
+        found_ = {asio::local::stream_protocol::endpoint{host_}};
+    else if (const auto address = asio::ip::make_address(host_, not_numeric); !not_numeric)
+        found_ = {asio::ip::tcp::endpoint{address, port_}};
     if (!found_.empty() || error_)
         return deliver();
     if (looking_)
@@ -40,7 +44,7 @@ void locator::look_up() {
         // No address_configured flag: it hides localhost on a machine with only loopback.
         for (const auto& entry :
              resolver{context}.resolve(host_, std::to_string(port_), resolver::numeric_service))
-            found.push_back(entry.endpoint());
+            found.emplace_back(entry.endpoint());
     } catch (const boost::system::system_error& failure) {
         error = failure.code();
     }

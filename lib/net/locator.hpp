@@ -1,7 +1,7 @@
 #pragma once
 
 #include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -14,7 +14,7 @@ namespace redlock::net {
 
 namespace asio = boost::asio;
 
-using endpoints = std::vector<asio::ip::tcp::endpoint>;
+using endpoints = std::vector<asio::generic::stream_protocol::endpoint>;
 
 /// Finds one node's endpoints. Safe from any thread.
 ///
@@ -24,6 +24,7 @@ class locator : public std::enable_shared_from_this<locator> {
 public:
     using handler = std::function<void(boost::system::error_code, endpoints)>;
 
+    /// With port zero, the host is the path of a Unix socket.
     locator(std::string host, std::uint16_t port) : host_{std::move(host)}, port_{port} {}
 
     /// Posts `done` to `executor`, unless `cancel` comes first.

@@ -1,14 +1,13 @@
 #include <redlock/blocking_client.hpp>
 
+#include "recipes/shared_loop.hpp"
+
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>
-
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 
-#include <future>
-#include <system_error>
-#include <thread>
+#include <optional>
+#include <variant>
 
 namespace redlock {
 
@@ -16,46 +15,48 @@ namespace asio = boost::asio;
 
 class blocking_client::loop {
 public:
-    explicit loop(const client_options& options) : locks_{io_.get_executor(), options} {}
+    explicit loop(const client_options& options) : locks_{events_.get_executor(), options} {}
     loop(const loop&) = delete;
     loop& operator=(const loop&) = delete;
 
     ~loop() {
         locks_.async_close([](error_code) {});
-        thread_.join();
-    }
-
-    /// Gives `start` a completion token, and waits for the call that it makes.
-    template <class Result, class Start>
-    Result await(const Start& start, const std::stop_token& stop = {}) {
-        if (io_.get_executor().running_in_this_thread()) {
-            throw std::system_error{make_error_code(std::errc::resource_deadlock_would_occur),
-                                    "a blocking call inside its own client's handler"};
-        }
-        std::promise<Result> promised;
-        std::future<Result> result = promised.get_future();
-        const auto signal = std::make_shared<asio::cancellation_signal>();
-        start(with_report(asio::bind_cancellation_slot(
-            signal->slot(), [promised = std::move(promised)](const std::exception_ptr& failure,
-                                                             auto... value) mutable {
-                if (failure)
-                    promised.set_exception(failure);
-                else
-                    promised.set_value(std::move(value)...);
-            })));
-        const std::stop_callback cancel{
-            stop, [&] {
-                asio::post(io_, [signal] { signal->emit(asio::cancellation_type::terminal); });
-            }};
-        return result.get();
+        events_.join();
     }
 
     client& locks() noexcept { return locks_; }
 
+    /// Gives `start` a completion token, and waits for the call that it makes.
+    template <class Result = std::monostate, class Start>
+    Result await(const Start& start, const std::stop_token& stop = {}) {
+        detail::shared_loop::call call{events_};
+        Result result{};
+        std::exception_ptr failure;
+        const auto signal =
+            stop.stop_possible() ? std::make_shared<asio::cancellation_signal>() : nullptr;
+        const auto on_stop = [&] {
+            asio::post(events_.get_executor(),
+                       [signal] { signal->emit(asio::cancellation_type::terminal); });
+        };
+        std::optional<std::stop_callback<decltype(on_stop)>> cancel;
+        auto on_done = [&](std::exception_ptr thrown, auto... value) {
+            failure = std::move(thrown);
+            ((result = std::move(value)), ...);
+            call.finish();
+        };
+        call.run([&] {
+            start(with_report(asio::bind_cancellation_slot(
+                signal ? signal->slot() : asio::cancellation_slot{}, std::move(on_done))));
+            cancel.emplace(stop, on_stop);
+        });
+        if (failure)
+            std::rethrow_exception(failure);
+        return result;
+    }
+
 private:
-    asio::io_context io_;
+    detail::shared_loop events_;
     client locks_;
-    std::thread thread_{[this] { io_.run(); }};
 };
 
 blocking_client::blocking_client(const client_options& options)
@@ -97,7 +98,7 @@ lease blocking_client::adopt(std::string_view exported, const acquire_options& o
 }
 
 void blocking_client::extend(const lease& held, std::optional<interval> ttl) {
-    loop_->await<void>([&](auto done) { held.async_extend(ttl, std::move(done)); });
+    loop_->await([&](auto done) { held.async_extend(ttl, std::move(done)); });
 }
 
 release_status blocking_client::release(lease& held) {
@@ -105,7 +106,7 @@ release_status blocking_client::release(lease& held) {
 }
 
 void blocking_client::release_after(lease& held, interval delay) {
-    loop_->await<void>([&](auto done) { held.async_release_after(delay, std::move(done)); });
+    loop_->await([&](auto done) { held.async_release_after(delay, std::move(done)); });
 }
 
 std::string blocking_client::export_lease(lease& held) {
@@ -133,12 +134,15 @@ report blocking_client::break_lock(std::string_view name, bool force) {
 }
 
 void blocking_client::wait_ready(std::optional<interval> timeout, const std::stop_token& stop) {
-    loop_->await<void>([&](auto done) { async().async_wait_ready(timeout, std::move(done)); },
-                       stop);
+    loop_->await([&](auto done) { async().async_wait_ready(timeout, std::move(done)); }, stop);
 }
 
 std::vector<node_health> blocking_client::health() const {
     return loop_->locks().health();
+}
+
+statistics blocking_client::stats() const {
+    return loop_->locks().stats();
 }
 
 } // namespace redlock

@@ -19,20 +19,9 @@ hold() { rm -f started; $R run "$@" -- sh -c 'echo $$ >started; exec sleep 600' 
 
 } // namespace
 
-scripted_shell::scripted_shell()
-    : folder{std::filesystem::temp_directory_path() /
-             fmt::format("redlock-command-{}", nodes[0].port())} {
-    std::filesystem::create_directories(folder);
-}
-
-scripted_shell::~scripted_shell() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-}
-
 shell_result scripted_shell::sh(const std::string& script) const {
     BOOST_TEST_CHECKPOINT(script);
-    support::process shell{{"env", "-C", folder,
+    support::process shell{{"env", "-C", folder / ".",
                             fmt::format("REDLOCK_NODES={}", fmt::join(nodes.addresses(), ",")),
                             "setsid", "timeout", "-s", "KILL", "60", "bash", "-c",
                             fmt::format("PATH='{}':$PATH{}{}", REDLOCK_BIN, prelude, script)},

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "support/certificates.hpp"
 #include "support/printing.hpp"
 #include "support/redis_server.hpp"
 #include "support/wait_until.hpp"
 
-#include <filesystem>
 #include <string>
 
 namespace redlock::command {
@@ -22,10 +22,6 @@ struct shell_result {
 /// A script also has `until_exists FILE`, `until_gone PID-FILE`, and `hold NAME [OPTIONS]`, which
 /// starts a run of a command that lasts, as the job $!, and waits until the command has started.
 struct scripted_shell {
-    scripted_shell();
-    scripted_shell(const scripted_shell&) = delete;
-    scripted_shell& operator=(const scripted_shell&) = delete;
-    ~scripted_shell();
 
     shell_result sh(const std::string& script) const;
 
@@ -33,7 +29,7 @@ struct scripted_shell {
     void refuses(const std::string& script, int status, std::string_view cause) const;
 
     support::redis_cluster nodes{3};
-    std::filesystem::path folder;
+    support::scratch_folder folder;
 };
 
 } // namespace redlock::command

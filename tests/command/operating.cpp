@@ -86,6 +86,19 @@ BOOST_AUTO_TEST_CASE(a_password_comes_from_a_file_as_people_save_it_and_is_never
     refuses("$R status --password=hunter2 lock", 64, "\"--password\" is not an option");
 }
 
+BOOST_AUTO_TEST_CASE(tls_and_unix_nodes_mix_and_an_untrusted_one_is_a_misconfiguration) {
+    const support::certificates files;
+    const support::secured_server first{files, {"--tls-auth-clients", "yes"}};
+    const support::secured_server second{files};
+    BOOST_TEST(sh("REDLOCK_NODES='" + first.tls_address() + "\n" + second.unix_address() +
+                  "' $R run --tls-ca " + files.authority + " --tls-cert " + files.certificate +
+                  " --tls-key " + files.key + " lock -- echo in")
+                   .output == "in\n");
+    refuses("$R run --nodes " + second.tls_address() + " lock -- true", 78, "not trusted");
+    refuses("$R status --tls-ca " + files.authority + " lock", 64, "rediss://");
+    refuses("$R status --nodes 'localhost:1,password=hunter2,ssl=True' lock", 64, "rediss://");
+}
+
 BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
     for (const auto& [words, cause] : std::initializer_list<std::pair<std::string, const char*>>{
              {"", "no subcommand"},

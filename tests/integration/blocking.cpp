@@ -40,6 +40,27 @@ BOOST_AUTO_TEST_CASE(a_blocking_call_inside_a_handler_throws_instead_of_hanging)
     BOOST_CHECK_THROW(result.get(), std::system_error);
 }
 
+BOOST_AUTO_TEST_CASE(calls_complete_whoever_runs_the_loop_and_after_it_is_closed) {
+    blocking_client a{options()};
+    const auto call_unevenly = [&](int thread_number) {
+        bool valid = true;
+        for (int turn = 0; turn != 300; ++turn) {
+            lease held = a.acquire(std::to_string((turn + thread_number) % 5));
+            valid = valid && held.valid();
+            if (turn % 3 != 0)
+                a.release(held);
+            std::this_thread::sleep_for(turn % 10 == thread_number ? 3ms : 0ms);
+        }
+        return valid;
+    };
+    std::array others{std::async(std::launch::async, call_unevenly, 1),
+                      std::async(std::launch::async, call_unevenly, 2)};
+    BOOST_TEST((others[0].get() && others[1].get() && call_unevenly(0)));
+    BOOST_TEST(wait_until([&] { return locks() == 0; }));
+    a.async().async_close(asio::use_future).get();
+    BOOST_CHECK_THROW(a.wait_ready(), error);
+}
+
 BOOST_AUTO_TEST_CASE(a_lease_moves_to_another_client_as_text_once) {
     std::string text;
     std::uint64_t first_fence = 0;

@@ -112,6 +112,7 @@ void client::step(const std::function<void(core::engine&)>& input) {
     engine_.set_time(reading());
     input(engine_);
     engine_.flush();
+    engine_.endings().clear();
     for (core::notice& line : std::exchange(engine_.notices(), {}))
         log.push_back(std::move(line));
     for (detail::outcome& result : std::exchange(engine_.outcomes(), {})) {

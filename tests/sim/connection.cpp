@@ -112,7 +112,7 @@ void connection::deliver() {
         else if (next.what == event::kind::bytes)
             engine.received(link_, next.bytes);
         else
-            engine.disconnected(link_, "connection reset");
+            engine.disconnected(link_, {answer::unreachable, "connection reset"});
     });
 }
 

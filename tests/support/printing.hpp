@@ -19,10 +19,6 @@ std::ostream& operator<<(std::ostream& out, Enumeration value) {
     return out << to_string(value);
 }
 
-inline std::ostream& operator<<(std::ostream& out, errc value) {
-    return out << make_error_code(value).message();
-}
-
 inline boost::test_tools::predicate_result mentions(std::string_view text, std::string_view part) {
     boost::test_tools::predicate_result found = text.find(part) != std::string_view::npos;
     found.message() << "\n  in: " << text;

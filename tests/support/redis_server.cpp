@@ -83,8 +83,10 @@ std::string redis_server::address() const {
 void redis_server::start() {
     words line{"redis-server"};
     line.insert(line.end(), arguments_.begin(), arguments_.end());
-    line.insert(line.end(), {"--bind", "127.0.0.1", "--port", std::to_string(port_), "--logfile",
-                             "/dev/null", "--dir", snapshot_.parent_path()});
+    if (std::ranges::count(line, "--bind") == 0)
+        line.insert(line.end(), {"--bind", "127.0.0.1"});
+    line.insert(line.end(), {"--port", std::to_string(port_), "--logfile", "/dev/null", "--dir",
+                             snapshot_.parent_path()});
     if (std::ranges::count(line, "--sentinel") == 0)
         line.insert(line.end(), {"--save", "", "--dbfilename", snapshot_.filename()});
     process_ = std::make_unique<process>(line);

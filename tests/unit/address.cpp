@@ -7,7 +7,8 @@ BOOST_AUTO_TEST_SUITE(address_tests)
 
 std::string spelled_out(const std::string& written) {
     const core::node_address parsed = parse_addresses({written}).at(0);
-    return parsed.label() + " " + parsed.user + " " + parsed.password.value_or("(none)");
+    return (parsed.tls ? "tls " : "") + parsed.label() + " " + parsed.user + " " +
+           parsed.password.value_or("(none)");
 }
 
 BOOST_AUTO_TEST_CASE(addresses_are_read_as_people_write_them) {
@@ -18,6 +19,11 @@ BOOST_AUTO_TEST_CASE(addresses_are_read_as_people_write_them) {
              {"[::1]:7000", "[::1]:7000  (none)"},
              {"REDIS://cache/", "cache:6379  (none)"},
              {"valkey://cache/2", "cache:6379/2  (none)"},
+             {"Rediss://:pw@cache:6380/2", "tls cache:6380/2  pw"},
+             {"VALKEYS://[::1]", "tls [::1]:6379  (none)"},
+             {"UNIX:///run/Redis.sock", "unix:///run/Redis.sock  (none)"},
+             {"/run/redis.sock", "unix:///run/redis.sock  (none)"},
+             {"unix://ann:p@w@/run/a%20b.sock?db=3", "unix:///run/a b.sock?db=3 ann p@w"},
              {"tcp://ann:pw@cache", "cache:6379 ann pw"},
              {"redis://:pw@cache", "cache:6379  pw"},
              {"redis://pw@cache", "cache:6379  pw"},
@@ -29,7 +35,8 @@ BOOST_AUTO_TEST_CASE(addresses_are_read_as_people_write_them) {
 BOOST_AUTO_TEST_CASE(other_addresses_are_refused_without_being_shown) {
     for (const char* written :
          {"", "::1", "cache:0", "cache:65536", "cache:76379", "cache:port", "a,b", "a b",
-          "redis://:secret@", "rediss://:secret@cache", "unix:///run/secret.sock",
+          "redis://:secret@", "http://:secret@cache", "unix://run/secret.sock",
+          "unix://:/secret@/run/redis.sock", "unix:///run/redis.sock?password=secret",
           "redis://cache/secret", "redis://cache?password=secret",
           "cache:6380,password=secret,ssl=True", "redis://:secret/x@cache",
           "redis://user:1#secret@cache", "redis://secret/2@cache"}) {
@@ -53,7 +60,8 @@ BOOST_AUTO_TEST_CASE(lists_split_at_commas_and_white_space) {
 
 BOOST_AUTO_TEST_CASE(no_piece_of_a_password_becomes_a_host) {
     for (const char* list :
-         {"cache:6380,password=p@secret", "redis://secret,more@cache", "redis://a@secret b@cache"})
+         {"cache:6380,password=p@secret", "cache:6380, SSL=True, Password=secret",
+          "redis://secret,more@cache", "redis://a@secret b@cache"})
         BOOST_CHECK_EXCEPTION(parse_nodes(list), error, [](const error& refusal) {
             return !mentions(refusal.what(), "secret");
         });

@@ -1,0 +1,6 @@
+foreach(way installed fetched)
+  add_test(NAME package.${way}
+           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${way} "${PROJECT_BINARY_DIR}")
+  set_tests_properties(package.${way} PROPERTIES TIMEOUT 900 COST 100
+                       ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+endforeach()
