@@ -1,5 +1,7 @@
 #include "delay_proxy.hpp"
 
+#include "measurement.hpp"
+
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -15,7 +17,6 @@
 namespace redlock::bench {
 namespace {
 
-using clock = std::chrono::steady_clock;
 using support::checked;
 using support::descriptor;
 

@@ -76,6 +76,11 @@ void add_options(CLI::App& app, choices& given) {
         "--no-restart-guard", [&] { given.client.restart_guard = false; },
         "Do not wait for new servers");
 
+    app.add_option("--tls-ca", given.client.tls.ca_file, "For rediss:// nodes")->needs(nodes);
+    app.add_option("--tls-cert", given.client.tls.certificate_file, "A client certificate")
+        ->needs(nodes);
+    app.add_option("--tls-key", given.client.tls.key_file, "Its key")->needs(nodes);
+
     app.option_defaults()->group("Workload");
     app.add_option("--clients", given.clients, "Each has its own connections")->check(up_to(256));
     app.add_option("--callers", given.callers, "On each client; for renewal, the leases")

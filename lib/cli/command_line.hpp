@@ -16,6 +16,28 @@ struct command_line {
 /// Exits as `execute` would if there is plainly no such program.
 void require_program(const std::string& name);
 
+/// The arguments of `execvpe`, made ready so that a child of `vfork` needs no memory.
+class executable {
+public:
+    explicit executable(const command_line& command);
+    executable(const executable&) = delete;
+    executable& operator=(const executable&) = delete;
+    ~executable() = default;
+
+    /// Returns only on failure, with `errno`.
+    [[nodiscard]] int replace_process() const noexcept;
+
+private:
+    ::sigset_t signal_mask_;
+    std::vector<std::string> words_;
+    std::vector<std::string> variables_;
+    std::vector<char*> word_pointers_;
+    std::vector<char*> variable_pointers_;
+};
+
+/// Says why, and returns the exit status that a shell would give.
+int explain_failed_start(const std::string& program, int cause);
+
 /// Replaces this process, or exits as a shell would.
 [[noreturn]] void execute(const command_line& command);
 

@@ -54,7 +54,7 @@ public:
         if (!status_)
             ::kill(own_group_ ? -command_ : command_, SIGKILL);
         kill_descendants();
-        return {status_.value_or(0), 0, !status_ || cut_short_,
+        return {status_.value_or(0), 0, start_error_, !status_ || cut_short_,
                 !cut_short_ && terminated_at_.has_value()};
     }
 
@@ -64,18 +64,20 @@ private:
     void start(const command_line& command) {
         ::prctl(PR_SET_CHILD_SUBREAPER, 1);
         ::prctl(PR_SET_NAME, "lock-guardian"); // So that `killall redlock` leaves it to its job.
+        const executable program{command};
         const ::pid_t self = ::getpid();
-        command_ = checked(::fork(), "fork");
-        if (command_ == 0) {
+        // A fork would copy this process only to discard it, and posix_spawn cannot set the wire.
+        // NOLINTBEGIN(clang-analyzer-*fork,*-unsafe-functions): the child makes only system calls.
+        const ::pid_t child = ::vfork();
+        if (child == 0) {
             if (own_group_)
                 ::setpgid(0, 0);
             set_tripwire();
-            if (::getppid() != self)
-                ::_exit(exit_status::lost);
-            execute(command);
+            start_error_ = ::getppid() == self ? program.replace_process() : ECHILD;
+            ::_exit(exit_status::cannot_execute);
         }
-        if (own_group_)
-            ::setpgid(command_, command_);
+        // NOLINTEND(clang-analyzer-*fork,*-unsafe-functions)
+        command_ = checked(child, "vfork");
         group_ = own_group_ ? command_ : ::getpgrp();
         ::setpgid(0, 0); // Out of reach of what is sent to redlock's group.
     }
@@ -166,6 +168,7 @@ private:
 
     ::pid_t command_ = 0;
     ::pid_t group_ = 0;
+    volatile int start_error_ = 0; // Set by the child.
     std::optional<int> status_;
     uptime ended_at_{};
     std::optional<uptime> terminated_at_;

@@ -27,6 +27,7 @@ struct order {
 struct ending {
     int status = 0;
     int system_error = 0;
+    int start_error = 0;
     bool stopped = false; ///< The lock's end cut the command short.
     bool left_processes = false;
 };

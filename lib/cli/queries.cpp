@@ -41,6 +41,27 @@ bool could_tell(const report& seen) {
     return !seen.code || seen.code == errc::busy;
 }
 
+std::vector<report> inspect_held(blocking_client& locks, std::span<const std::string> names) {
+    std::vector<report> reports = inspect_all(locks, names);
+    std::erase_if(reports, [](const report& seen) {
+        return !seen.code || exit_status_for(seen.code) == exit_status::usage;
+    });
+    if (const auto unknown = std::ranges::find_if_not(reports, could_tell);
+        unknown != reports.end())
+        throw error{*unknown};
+    return reports;
+}
+
+/// A job leaves a record at every tick, and those would bury the locks.
+std::vector<std::string> matching_names(blocking_client& locks, const std::string& pattern) {
+    std::vector<std::string> names = locks.list(pattern);
+    if (pattern.find(record_suffix.substr(1)) == std::string::npos)
+        std::erase_if(names, [](const std::string& name) {
+            return name.find(record_suffix) != std::string::npos;
+        });
+    return names;
+}
+
 std::size_t count_in(const std::vector<node_health>& nodes, node_state state) {
     return static_cast<std::size_t>(std::ranges::count(nodes, state, &node_health::state));
 }
@@ -60,25 +81,14 @@ int status(const arguments& given) {
 int list(const arguments& given) {
     constexpr std::size_t at_once = 512;
     blocking_client locks{given.client};
-    std::vector<std::string> names = locks.list(given.name.empty() ? "*" : given.name);
-    // A job leaves a record at every tick, and those would bury the locks.
-    if (given.name.find(record_suffix.substr(1)) == std::string::npos)
-        std::erase_if(names, [](const std::string& name) {
-            return name.find(record_suffix) != std::string::npos;
-        });
-
+    const std::vector<std::string> names =
+        matching_names(locks, given.name.empty() ? "*" : given.name);
     std::size_t shown = 0;
     for (std::size_t first = 0; first < names.size(); first += at_once) {
-        const auto some = std::span{names}.subspan(first, std::min(at_once, names.size() - first));
-        for (const report& seen : inspect_all(locks, some)) {
-            if (exit_status_for(seen.code) == exit_status::usage || !seen.code)
-                continue; // It is no lock, or no longer.
-            if (!could_tell(seen))
-                throw error{seen};
-            if (given.json)
-                std::cout << (shown == 0 ? '[' : ',');
-            std::cout << (given.json ? lock_as_json(seen) : lock_as_text(seen));
-            ++shown;
+        for (const report& seen : inspect_held(
+                 locks, std::span{names}.subspan(first, std::min(at_once, names.size() - first)))) {
+            const char before = shown++ == 0 ? '[' : ',';
+            std::cout << (given.json ? before + lock_as_json(seen) : lock_as_text(seen));
         }
     }
     if (given.json)

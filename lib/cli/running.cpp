@@ -34,8 +34,9 @@ public:
             const report why = attempt(name, options);
             if (!why.code)
                 return std::move(won_);
-            const bool is_outage = why.code == errc::no_quorum || why.code == errc::recovering;
-            if (time_left() <= 0s || !(is_outage || (why.code == errc::busy && !given_->at_least)))
+            const bool may_pass = why.code == errc::no_quorum || why.code == errc::recovering ||
+                                  (why.code == errc::busy && !given_->at_least);
+            if (time_left() <= 0s || !may_pass)
                 throw error{why};
             if (!std::exchange(announced_, true))
                 say("waiting for " + explain(why));

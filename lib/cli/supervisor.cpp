@@ -116,6 +116,8 @@ int supervise(const command_line& command, const lease& held, const signal_relay
     if (result && result->system_error != 0)
         throw std::system_error{result->system_error, std::generic_category(),
                                 "cannot supervise the command"};
+    if (result && result->start_error != 0)
+        return explain_failed_start(command.words.front(), result->start_error);
     if (result && result->left_processes)
         say("stopped what the command left running, since the lock is about to be released");
     if (result && !result->stopped)

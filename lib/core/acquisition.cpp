@@ -12,7 +12,7 @@ namespace redlock::core {
 namespace {
 
 constexpr unsigned most_quick_retries = 10;
-constexpr unsigned most_slow_attempts = 3;
+
 constexpr duration shortest_delay = milliseconds{1};
 constexpr duration longest_delay = milliseconds{100};
 
@@ -93,9 +93,9 @@ void acquisition::on_hand_off(const hand_off& heard) {
 void acquisition::follow_queue() {
     keep_ticket(place_->ticket());
     expect_queue();
-    victory_ = place_->won();
-    if (victory_) {
-        claim_ = victory_->claim;
+    if (std::optional<victory> won = place_->won()) {
+        victory_ = std::move(*won);
+        claim_ = victory_.claim;
         attempt_ = nullptr;
         attempt_started_ = now();
         fence_is_proposal_ = true;
@@ -130,38 +130,38 @@ void acquisition::on_round_won(const round& won) {
         valid_until(won.started(), won.request().ttl, shared().world.settings.drift_factor);
     if (&won == attempt_.get()) {
         victory_ = {claim_, won.answers(), won.started(), until};
-    } else if (now() < victory_->valid_until) {
-        victory_->valid_until = std::max(victory_->valid_until, until);
-        victory_->is_short = false;
+    } else if (now() < victory_.valid_until) {
+        victory_.valid_until = std::max(victory_.valid_until, until);
+        victory_.is_short = false;
     }
-    victory_->fence = static_cast<std::uint64_t>(won.request().number);
+    victory_.fence = static_cast<std::uint64_t>(won.request().number);
 
     // An earlier holder's token is on a quorum, so one of this quorum's counters is at least as
     // large. The proposal stands only if it beat them all; otherwise a second round records a
     // token that does, on a quorum where the key is still ours.
-    if (victory_->fence != 0 && std::exchange(fence_is_proposal_, false) &&
-        won.largest_counter() >= victory_->fence && now() < victory_->valid_until)
+    if (victory_.fence != 0 && std::exchange(fence_is_proposal_, false) &&
+        won.largest_counter() >= victory_.fence && now() < victory_.valid_until)
         return confirm(won.largest_counter() + 1);
     on_victory();
 }
 
 void acquisition::on_victory() {
-    if (now() >= victory_->valid_until) {
-        report late = describe(shared(), victory_->votes, errc::too_slow);
+    if (now() >= victory_.valid_until) {
+        report late = describe(shared(), victory_.votes, errc::too_slow);
         withdraw();
-        // A waiting call outlasts a pause, but not a ttl that is shorter than the round trip.
+
         if (asked().wait && ++slow_attempts_ < most_slow_attempts)
             return wait_or_fail(std::move(late));
         return fail(std::move(late));
     }
-    if (asked().fence && victory_->fence == 0)
+    if (asked().fence && victory_.fence == 0)
         return confirm(propose_fence(shared()));
-    if (victory_->is_short && !asked().terms.auto_renew)
+    if (victory_.is_short && !asked().terms.auto_renew)
         return confirm(0);
     if (reenter()) // Another reader of the same owner has won meanwhile.
         return;
     succeed();
-    shared().launch<holding>(id(), *victory_, asked());
+    shared().launch<holding>(id(), victory_, asked());
 }
 
 void acquisition::confirm(std::uint64_t fence) {

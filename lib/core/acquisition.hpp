@@ -48,7 +48,7 @@ private:
     std::shared_ptr<claim> claim_;
     round_ptr attempt_;
     time_point attempt_started_;
-    std::optional<victory> victory_;
+    victory victory_{};
     bool fence_is_proposal_ = false;
 
     /// Why the latest decided attempt failed.

@@ -106,7 +106,7 @@ void bundle::on_loss() {
         return;
     }
     // A wait for a holder can outlast a lease. If round trips alone do, trying again is no use.
-    constexpr unsigned most_slow_attempts = 3;
+
     const auto* pending = dynamic_cast<const contender*>(shared().find(acquiring_));
     const bool was_held_up = pending != nullptr && pending->obstacle_so_far();
     drop_parts();

@@ -114,7 +114,8 @@ report contender::unfinished(error_code code) const {
 
 void contender::give_up(error_code code) {
     const line* ours = place_ != 0 ? &shared().lines.at(asked_.key) : nullptr;
-    std::optional<report> why = (parked_ ? ours->members.front() : *this).obstacle_so_far();
+    std::optional<report> why =
+        (ours != nullptr && parked_ ? ours->members.front() : *this).obstacle_so_far();
     if (!why) {
         why = unfinished(code);
         if (ours != nullptr && ours->has_served) {

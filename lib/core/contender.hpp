@@ -10,6 +10,9 @@
 
 namespace redlock::core {
 
+/// A waiting call outlasts a pause, but not a ttl that is shorter than its round trips.
+inline constexpr unsigned most_slow_attempts = 3;
+
 /// A call that wants a lease. Those that wait for the same key stand in a line, and only the first
 /// queues on the nodes, so that any number of them cost the nodes what one does.
 class contender : public operation,

@@ -57,7 +57,7 @@ detail::outcome holding::enter(call_id call, const acquire_request& asked) {
         return refusal(errc::invalid_option, "its owner shares it, and cannot also have it alone");
     if (entries_.size() == most_entries)
         return refusal(errc::overloaded, "its owner has 65,536 entries");
-    entries_.push_back(call);
+    entries_.insert(std::ranges::upper_bound(entries_, call), call);
     return {.call = call,
             .grant = std::make_shared<grant>(detail::lease_id{id(), call}, std::vector{grant_})};
 }
@@ -78,7 +78,7 @@ void holding::change_terms(const lease_terms& terms) {
 }
 
 bool holding::has_entry(call_id entry) const noexcept {
-    return std::find(entries_.rbegin(), entries_.rend(), entry) != entries_.rend();
+    return std::ranges::binary_search(entries_, entry);
 }
 
 void holding::plan_renewal(time_point last_started) {
@@ -216,7 +216,7 @@ void holding::lose(std::string_view why, const round* evidence) {
                                                      : report{.code = errc::lost});
     loss->name = grant_->name();
     loss->detail = why;
-    if (!grant_->surrendered() || entries_.back() != id())
+    if (!grant_->surrendered() || entries_.size() != 1 || entries_.front() != id())
         shared().world.notices.push_back({notice::severity::warning, loss->message()});
     shared().endings.push_back({grant_, now() - granted_at_, loss});
     grant_->lose(loss);
@@ -269,7 +269,7 @@ void holding::bequeath(call_id call, key_kind heir, std::optional<interval> life
 
 void holding::release(call_id call, call_id entry) {
     const bool was_held = !lose_if_expired();
-    entries_.erase(std::prev(std::find(entries_.rbegin(), entries_.rend(), entry).base()));
+    entries_.erase(std::ranges::lower_bound(entries_, entry));
     if (!was_held)
         complete({.call = call, .release = release_status::not_held});
     if (!entries_.empty()) {

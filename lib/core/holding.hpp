@@ -79,7 +79,7 @@ private:
     std::shared_ptr<claim> claim_;
     std::shared_ptr<grant> grant_;
     std::optional<owner> owner_;
-    boost::container::small_vector<call_id, 1> entries_;
+    boost::container::small_vector<call_id, 1> entries_; // Sorted.
     milliseconds ttl_;
 
     /// Timers fire late, and the owner must hear of a loss before the validity ends.

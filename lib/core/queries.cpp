@@ -49,7 +49,7 @@ void observation::on_progress(round& from, std::size_t /*node*/) {
     const answers& given = from.answers();
     const std::optional<errc> cause = obstacle(given);
     const bool permanent = is_permanent(cause);
-    report seen = describe(shared(), from, permanent ? error_code{*cause} : error_code{});
+    report seen = describe(shared(), from, cause && permanent ? error_code{*cause} : error_code{});
 
     // A key on a minority may be an attempt that fails, so it says nothing either way.
     const bool on_quorum = seen.holder && sightings(seen) >= quorum(given.size());

@@ -67,15 +67,16 @@ void queue_place::look() {
 
 void queue_place::on_answer(round& from, std::size_t node) {
     const auto said = std::ranges::find(from.remarks(), node, &remark::node);
-    const holder* seen = said != from.remarks().end() && said->holder ? &*said->holder : nullptr;
+    const std::optional<holder> nobody;
+    const std::optional<holder>& seen = said != from.remarks().end() ? said->holder : nobody;
     if (from.answers()[node] == answer::granted) {
         const time_point until =
             core::valid_until(from.started(), ttl_, shared_->world.settings.drift_factor);
         granted_until_.at(node) = std::max(granted_until_.at(node), until);
     }
-    if (seen != nullptr && seen->value == claim_->value) {
+    if (seen && seen->value == claim_->value) {
         see_grant(); // Also where it is no vote: the holder needs that node for its repair.
-    } else if (seen != nullptr) {
+    } else if (seen) {
         // Nobody hands on a lock that expires, or that another library releases.
         const duration left = seen->expires_in + milliseconds{1};
         next_look_ =

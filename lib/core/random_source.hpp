@@ -37,9 +37,9 @@ public:
     duration back_off(unsigned failures) {
         if (failures < 2)
             return {};
-        const duration longest = std::min<duration>(
+        const duration limit = std::min<duration>(
             milliseconds{10} * (1U << std::min(failures - 2, 7U)), std::chrono::seconds{1});
-        return between(longest / 2, longest);
+        return between(limit / 2, limit);
     }
 
 private:

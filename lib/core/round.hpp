@@ -204,10 +204,10 @@ private:
 
 /// A claim that a quorum has granted.
 struct victory {
-    std::shared_ptr<core::claim> claim;
-    core::answers votes;
-    time_point started;
-    time_point valid_until;
+    std::shared_ptr<core::claim> claim{};
+    core::answers votes{0};
+    time_point started{};
+    time_point valid_until{};
     std::uint64_t fence = 0;
 
     /// Handed over, for less than the ttl that it asked for.

@@ -19,7 +19,7 @@ public:
     loop(const loop&) = delete;
     loop& operator=(const loop&) = delete;
 
-    ~loop() {
+    ~loop() { // NOLINT(bugprone-exception-escape): only for lack of memory.
         locks_.async_close([](error_code) {});
         events_.join();
     }

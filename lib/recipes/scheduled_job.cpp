@@ -318,7 +318,7 @@ scheduled_job::scheduled_job(detail::job_body body, client& locks, std::string_v
       runner_{std::make_shared<detail::job_runner>(std::move(body), locks, name, std::move(when),
                                                    std::move(options))} {}
 
-scheduled_job::~scheduled_job() {
+scheduled_job::~scheduled_job() { // NOLINT(bugprone-exception-escape): only for lack of memory.
     stop();
 }
 

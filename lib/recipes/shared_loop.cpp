@@ -101,7 +101,9 @@ void shared_loop::join() noexcept {
     keeper_.join();
 }
 
-/// It cannot throw, since a handler still refers to the caller's stack.
+/// It cannot throw, since a handler still refers to the caller's stack. A handler that throws
+/// ends the program, as it would on the keeper.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 void shared_loop::run_until(::sem_t& finished) noexcept {
     while (::sem_trywait(&finished) != 0)
         io_.run_one();

@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(listing_finds_locks_among_other_keys_under_a_prefix_that_lo
     on_all({"EVAL", "for i = 1, 5000 do redis.call('SET', '[a]*:data' .. i, i) end", "0"});
     const std::array held{a.acquire("one", {.fence = true}), a.acquire("two"),
                           other.acquire("a:three")};
-    BOOST_TEST_REQUIRE(wait_until([&] { return locks() == 3 * 5003; }));
+    BOOST_TEST_REQUIRE(wait_until([&] { return locks() == 15'009; }));
     nodes[0].kill();
     BOOST_TEST(a.list() == (words{"one", "two"}), boost::test_tools::per_element());
     BOOST_TEST(a.list("t?o") == words{"two"}, boost::test_tools::per_element());

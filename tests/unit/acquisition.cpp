@@ -247,6 +247,20 @@ BOOST_AUTO_TEST_CASE(a_late_reply_is_not_credited_to_another_call) {
     BOOST_TEST(refused_as_busy(await(tried)));
 }
 
+BOOST_AUTO_TEST_CASE(a_try_that_meets_a_split_vote_comes_back_with_another_value) {
+    client& a = connected_client();
+    nodes[0].redis().execute({"SET", "lock", "one", "PX", "2000"});
+    nodes[1].redis().execute({"SET", "lock", "other", "PX", "2000"});
+    const call tried = a.try_acquire("lock");
+    std::set<std::string> values;
+    run_until([&] {
+        if (const auto value = nodes[2].value_of("lock"))
+            values.insert(value->substr(value->find("Z ")));
+        return tried->completed_at.has_value();
+    });
+    BOOST_TEST(values.size() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(every_attempt_has_a_value_of_its_own) {
     client& a = connected_client();
     nodes[0].redis().execute({"SET", "lock", "other", "NX", "PX", "2000"});
