@@ -94,12 +94,13 @@ void acquisition::follow_queue() {
     keep_ticket(place_->ticket());
     expect_queue();
     if (std::optional<victory> won = place_->won()) {
+        shared().contention.note(asked().key, attempt_ || place_->had_to_wait());
         victory_ = std::move(*won);
         claim_ = victory_.claim;
         attempt_ = nullptr;
         attempt_started_ = now();
         fence_is_proposal_ = true;
-        shared().contention.note(asked().key, place_->had_to_wait());
+
         place_.reset();
         return on_victory();
     }

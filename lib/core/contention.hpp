@@ -8,22 +8,33 @@
 
 namespace redlock::core {
 
-/// Remembers a few keys whose last lease had to be waited for, so that the next acquire can skip a
-/// SET that would fail. A wrong guess costs no round trip.
+/// Remembers a few keys that were lately waited for, so that the next acquire can skip a SET that
+/// would fail. A wrong guess costs no round trip.
 class contention {
 public:
     void note(std::string_view key, bool had_to_wait) noexcept {
+        constexpr unsigned leases_to_forget = 4;
         const std::size_t hash = boost::hash_value(key);
-        hashes_.at(hash % hashes_.size()) = had_to_wait ? hash : 0;
+        entry& known = entries_.at(hash % entries_.size());
+        if (had_to_wait)
+            known = {hash, leases_to_forget};
+        else if (known.hash == hash && known.leases_left != 0)
+            --known.leases_left;
     }
 
     [[nodiscard]] bool was_seen(std::string_view key) const noexcept {
         const std::size_t hash = boost::hash_value(key);
-        return hashes_.at(hash % hashes_.size()) == hash;
+        const entry& known = entries_.at(hash % entries_.size());
+        return known.hash == hash && known.leases_left != 0;
     }
 
 private:
-    std::array<std::size_t, 64> hashes_{};
+    struct entry {
+        std::size_t hash = 0;
+        unsigned leases_left = 0;
+    };
+
+    std::array<entry, 64> entries_{};
 };
 
 } // namespace redlock::core

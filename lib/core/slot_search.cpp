@@ -4,6 +4,7 @@
 #include "core/context.hpp"
 #include "core/diagnosis.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace redlock::core {
@@ -20,13 +21,13 @@ void slot_search::advance() {
     if (!calls_.empty() || undecided_looks_ != 0)
         return;
     if (!refusal_) {
-        ask_for(key_of(at_random(asked().slots)));
-    } else if (!std::exchange(surveyed_, true)) {
-        survey();
+        ask_for(key_of(first_slot_));
     } else if (!free_keys_.empty()) {
         std::swap(free_keys_[at_random(free_keys_.size())], free_keys_.back());
         ask_for(std::move(free_keys_.back()));
         free_keys_.pop_back();
+    } else if (surveyed_ != asked().slots) {
+        survey();
     } else if (!asked().wait) {
         fail(*refusal_);
     } else if (may_queue()) {
@@ -34,7 +35,7 @@ void slot_search::advance() {
         for (std::size_t slot = 0; slot != asked().slots; ++slot)
             ask_for(key_of(slot));
     } else {
-        surveyed_ = false; // Slots may be free by its turn.
+        surveyed_ = 0; // Slots may be free by its turn.
     }
 }
 
@@ -49,10 +50,12 @@ void slot_search::ask_for(std::string key) {
 }
 
 void slot_search::survey() {
-    undecided_looks_ = asked().slots;
-    for (std::size_t slot = 0; slot != asked().slots; ++slot)
-        looks_.push_back(watch(
-            shared().nodes.start({action::inspect, std::make_shared<claim>(claim{key_of(slot)})})));
+    undecided_looks_ = std::min(asked().slots - surveyed_, std::max<std::size_t>(4, 4 * surveyed_));
+    while (looks_.size() != undecided_looks_) {
+        auto next =
+            std::make_shared<claim>(claim{key_of((first_slot_ + ++surveyed_) % asked().slots)});
+        looks_.push_back(watch(shared().nodes.start({action::inspect, std::move(next)})));
+    }
 }
 
 void slot_search::on_progress(round& from, std::size_t /*node*/) {

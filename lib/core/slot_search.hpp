@@ -13,7 +13,8 @@ namespace redlock::core {
 /// Acquires one slot of a semaphore. Each slot is a lock of its own, because counting holders on
 /// each node is unsafe: with a limit of two on three nodes, three clients can each get a majority.
 ///
-/// It tries a slot at random, then those that look free, and then waits for all of them at once.
+/// It tries a slot at random, then those that look free in ever larger surveys, and then waits for
+/// all of them at once.
 class slot_search final : public contender {
 public:
     using contender::contender;
@@ -36,7 +37,8 @@ private:
     std::vector<watched_round> looks_;
     std::size_t undecided_looks_ = 0;
     std::vector<std::string> free_keys_;
-    bool surveyed_ = false;
+    std::size_t first_slot_ = at_random(asked().slots);
+    std::size_t surveyed_ = 0;
     bool waiting_ = false;
     std::optional<report> refusal_;
 };

@@ -64,6 +64,18 @@ BOOST_AUTO_TEST_CASE(a_holder_that_reacquires_in_the_same_batch_goes_to_the_back
     BOOST_TEST(!again->completed_at);
 }
 
+BOOST_AUTO_TEST_CASE(a_client_that_has_just_had_to_wait_goes_straight_to_the_queue) {
+    client& b = connected_client();
+    const call first = b.acquire("lock");
+    after(400us, [&] { a.release(held); });
+    BOOST_TEST(await(first)->took() == 2ms);
+    await(b.release(first));
+    held = await(a.acquire("lock"));
+    const call second = b.acquire("lock");
+    after(400us, [&] { a.release(held); });
+    BOOST_TEST(await(second)->took() == 1400us);
+}
+
 BOOST_AUTO_TEST_CASE(a_short_grant_grows_to_the_ttl_and_one_that_nothing_renews_starts_whole) {
     const auto [b, renewing] = waiter();
     const auto [c, fixed] = waiter({.auto_renew = false});

@@ -69,7 +69,10 @@ local function drop(key, value)
   if not is_reader(value) then
     return redis.call('MGET', key)[1] == value and redis.call('DEL', key) == 1
   end
-  local held = readers(key) > 0 and redis.call('ZREM', key, value) == 1
-  readers(key)
+  local count = readers(key)
+  local held = count > 0 and redis.call('ZREM', key, value) == 1
+  if held and count == 1 then
+    redis.call('DEL', key)
+  end
   return held
 end
