@@ -150,6 +150,9 @@ void holding::on_progress(round& from, std::size_t node) {
     if (!lose_if_expired()) {
         const auto is_source = [&](const renewal& each) { return each.round.get() == &from; };
         on_renewal(*std::ranges::find_if(renewals_, is_source), node);
+        // Otherwise it would be a fifth of a lease's memory.
+        if (from.answers().count(answer::granted) == from.answers().size())
+            std::erase_if(renewals_, is_source);
     }
 }
 
