@@ -12,7 +12,6 @@ namespace redlock::core {
 namespace {
 
 constexpr unsigned most_quick_retries = 10;
-
 constexpr duration shortest_delay = milliseconds{1};
 constexpr duration longest_delay = milliseconds{100};
 
@@ -100,12 +99,10 @@ void acquisition::follow_queue() {
         attempt_ = nullptr;
         attempt_started_ = now();
         fence_is_proposal_ = true;
-
         place_.reset();
         return on_victory();
     }
-    // A waiter that cannot win must leave, or it would keep the nodes it reaches from those that
-    // can.
+    // A waiter that cannot win must leave, or it would keep nodes from those that can.
     if (const std::optional<errc> cause = place_->outage()) {
         report blocked = describe(shared(), *place_->refusal(), *cause);
         attempt_started_ = now();
@@ -150,7 +147,6 @@ void acquisition::on_victory() {
     if (now() >= victory_.valid_until) {
         report late = describe(shared(), victory_.votes, errc::too_slow);
         withdraw();
-
         if (asked().wait && ++slow_attempts_ < most_slow_attempts)
             return wait_or_fail(std::move(late));
         return fail(std::move(late));

@@ -3,7 +3,6 @@
 #include "support/process.hpp"
 
 #include <cstdint>
-#include <utility>
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
@@ -13,24 +12,7 @@
 
 namespace redlock::support {
 
-class descriptor {
-public:
-    explicit descriptor(int opened) : value_{checked(opened, "open a descriptor")} {}
-    descriptor(const descriptor&) = delete;
-    descriptor& operator=(const descriptor&) = delete;
-    descriptor(descriptor&& other) noexcept : value_{std::exchange(other.value_, -1)} {}
-    descriptor& operator=(descriptor&&) = delete;
-
-    ~descriptor() {
-        if (value_ >= 0)
-            ::close(value_);
-    }
-
-    [[nodiscard]] int get() const noexcept { return value_; }
-
-private:
-    int value_;
-};
+using cli::descriptor;
 
 /// A blocking TCP socket that only ever speaks to 127.0.0.1.
 class loopback_socket : public descriptor {

@@ -1,16 +1,19 @@
 #pragma once
 
-#include <cerrno>
+#include "cli/posix.hpp"
+
 #include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
-#include <system_error>
+
 #include <vector>
 
 #include <sys/types.h>
 
 namespace redlock::support {
+
+using cli::checked;
 
 /// A child process that dies with this object, or with the thread that started it.
 class process {
@@ -41,13 +44,5 @@ private:
     ::pid_t id_ = 0;
     std::unique_ptr<std::FILE, closer> output_;
 };
-
-/// Throws `std::system_error` for `errno` if `result` is negative, and otherwise returns it.
-template <class Result>
-Result checked(Result result, const char* what) {
-    if (result < 0)
-        throw std::system_error{errno, std::generic_category(), what};
-    return result;
-}
 
 } // namespace redlock::support
