@@ -63,6 +63,12 @@ public:
         std::vector<std::string> ours{words.begin(), runs ? separator : words.end()};
         if (runs && separator != words.end())
             given_.command.assign(separator + 1, words.end());
+        const auto is_split_list = [](const std::string& word, const std::string& next) {
+            return word.ends_with(',') && !next.starts_with('-') &&
+                   next.find_first_of(".:") != std::string::npos;
+        };
+        if (std::ranges::adjacent_find(ours, is_split_list) != ours.end())
+            throw usage_error{"a space after a comma ends the list; quote it, or drop the space"};
         std::ranges::reverse(ours);
         try {
             app_.parse(ours);

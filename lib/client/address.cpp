@@ -7,7 +7,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url_view.hpp>
 #include <spdlog/fmt/fmt.h>
 
@@ -43,10 +45,18 @@ std::string as_url(const std::string& written) {
     std::string text = boost::trim_copy(written);
     if (text.find("://") == std::string::npos)
         text.insert(0, text.starts_with('/') ? "unix://" : "redis://");
-    // Only the last @ ends the credentials.
-    for (std::size_t at = text.find('@'); at != text.rfind('@'); at = text.find('@'))
-        text.replace(at, 1, "%40");
-    return text;
+    // Only the last @ ends the credentials. What is not URL syntax before it needs no encoding.
+    const std::size_t start = text.find("://") + 3;
+    const std::size_t end = text.rfind('@');
+    if (end == std::string::npos || end < start)
+        return text;
+    std::string url = text.substr(0, start);
+    for (const char each : text.substr(start, end - start)) {
+        const bool is_syntax = std::string_view{":%/?#"}.find(each) != std::string_view::npos;
+        url += is_syntax ? std::string{each}
+                         : boost::urls::encode({&each, 1}, boost::urls::unreserved_chars);
+    }
+    return url + text.substr(end);
 }
 
 template <class Number>
@@ -127,10 +137,21 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
         for (const std::string& written : nodes)
             addresses.push_back(parse_address(written));
     } catch (const std::invalid_argument& fault) {
-        core::refuse_option(fmt::format(
-            "address {} of nodes {}; write host, host:port, [::1]:port or "
-            "redis://user:password@host:port/database, with the password percent-encoded",
-            addresses.size() + 1, fault.what()));
+        core::refuse_option(
+            fmt::format("address {} of nodes {}; write host, host:port, [::1]:port or "
+                        "redis://user:password@host:port/database, with the password "
+                        "percent-encoded, or unix:///path",
+                        addresses.size() + 1, fault.what()));
+    }
+    // A scheme that was written once for a whole list must not leave a password in the clear.
+    const bool some_use_tls = std::ranges::any_of(addresses, &core::node_address::tls);
+    for (std::size_t place = 0; some_use_tls && place != nodes.size(); ++place) {
+        if (addresses[place].port != 0 && nodes[place].find("://") == std::string::npos) {
+            core::refuse_option(
+                fmt::format("address {} of nodes has no scheme, while another uses TLS; start it "
+                            "with rediss://, or with redis:// for plain text",
+                            place + 1));
+        }
     }
     return addresses;
 }

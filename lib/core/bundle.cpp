@@ -47,7 +47,7 @@ void bundle::on_inner_outcome(detail::outcome& result) {
     if (result.call == acquiring_)
         return on_part(result);
     if (result.call == refreshing_)
-        return result.code ? on_loss() : on_complete();
+        return on_refresh(result);
     if (part_watches_.erase(result.call) != 0 && !result.code)
         return on_loss();
 
@@ -86,6 +86,18 @@ void bundle::on_part(detail::outcome& result) {
         return on_complete();
     refreshing_ = new_inner_call(); // Its one ttl starts now, however long it has waited.
     join(refreshing_, [](lease_calls& each, call_id inner, call_id) { each.extend(inner, {}); });
+}
+
+void bundle::on_refresh(const detail::outcome& result) {
+    if (!result.code)
+        return on_complete();
+    if (result.code == errc::lost)
+        return on_loss();
+    drop_parts();
+    if (asked_.wait)
+        return start(); // Which waits through the outage.
+    complete({.call = id(), .code = result.code, .report = result.report});
+    retire();
 }
 
 void bundle::on_complete() {

@@ -46,6 +46,7 @@ private:
     };
 
     void on_part(detail::outcome& result);
+    void on_refresh(const detail::outcome& result);
     void on_complete();
     void on_loss();
     void join(call_id call,

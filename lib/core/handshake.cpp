@@ -16,7 +16,8 @@ answer answer_to(std::string_view error_reply) {
 fault auth_fault(std::string_view error_reply) {
     if (error_reply.starts_with("ERR max number of clients"))
         return {answer::failed, "it is at maxclients"};
-    return {answer_to(error_reply), "it refused the credentials; check the user and the password"};
+    return {answer_to(error_reply), "it refused the credentials; check that it has a password, and "
+                                    "write a user as user:password@ or user:@"};
 }
 
 std::optional<fault> mode_fault(std::string_view mode) {

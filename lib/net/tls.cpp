@@ -88,10 +88,14 @@ std::shared_ptr<tls_context> make_tls_context(const tls_options& options,
          [&](const std::string& file, error_code& error) {
              settings.use_certificate_chain_file(file, error);
          });
-    load("the TLS key", options.key_file.empty() ? options.certificate_file : options.key_file,
+    load("the TLS key, which must be unencrypted and the certificate's",
+         options.key_file.empty() ? options.certificate_file : options.key_file,
          [&](const std::string& file, error_code& error) {
              settings.use_private_key_file(file, ssl::context::pem, error);
          });
+    if (!options.certificate_file.empty() &&
+        ::SSL_CTX_check_private_key(settings.native_handle()) != 1)
+        core::refuse_option("the TLS key is not that of the certificate");
     return made;
 }
 

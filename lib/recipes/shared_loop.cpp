@@ -24,9 +24,12 @@ template <class Inner>
 struct shared_loop::executor {
     template <class Function>
     void execute(Function&& function) const {
+        if (inner.running_in_this_thread() || starting_on() == loop)
+            return inner.execute(std::forward<Function>(function));
+        // Locked first, since the function may be what lets another thread destroy the loop.
+        const std::scoped_lock guard{loop->mutex_};
         inner.execute(std::forward<Function>(function));
-        if (!inner.running_in_this_thread() && starting_on() != loop)
-            loop->rouse();
+        loop->rouse();
     }
 
     template <class Property>
@@ -53,7 +56,6 @@ asio::any_io_executor shared_loop::get_executor() noexcept {
 }
 
 void shared_loop::rouse() {
-    const std::scoped_lock guard{mutex_};
     roused_ = true;
     if (runner_ == runner::nobody)
         hand_back(true);

@@ -118,6 +118,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
              {"cron 0 3 1 1 1 lock -- true", "quote what has spaces"},
              {"cron --time-zone Mars @daily lock -- true", "Europe/Paris"},
              {"cron @daily '' -- true", "name has 0 bytes"},
+             {"list --nodes 127.0.0.1:1, 127.0.0.1:2", "space after a comma"},
              {"status --nodes host:99999 lock", "port"}})
         refuses("$R " + words, 64, cause);
     refuses("REDLOCK_NODES= redlock status lock", 64, "set REDLOCK_NODES");

@@ -64,6 +64,12 @@ BOOST_AUTO_TEST_CASE(tls_is_never_dropped_silently) {
     BOOST_CHECK_THROW(
         attempt(node.tls_address(), {files.authority, files.certificate, files.folder / "ca.key"}),
         error);
+    const std::string other_kind = files.folder / "ed25519.key";
+    BOOST_TEST_REQUIRE(
+        support::process({"openssl", "genpkey", "-algorithm", "ed25519", "-out", other_kind})
+            .wait() == 0);
+    BOOST_CHECK_THROW(attempt(node.tls_address(), {files.authority, files.certificate, other_kind}),
+                      error);
     BOOST_TEST(mentions(attempt(node.tls_address().substr(9), {}).message(), "rediss://"));
 }
 

@@ -28,6 +28,7 @@ BOOST_AUTO_TEST_CASE(addresses_are_read_as_people_write_them) {
              {"redis://:pw@cache", "cache:6379  pw"},
              {"redis://pw@cache", "cache:6379  pw"},
              {"redis://:a@b+c=:d@cache", "cache:6379  a@b+c=:d"},
+             {"redis://:^{|\"<\\`[é]@cache", "cache:6379  ^{|\"<\\`[é]"},
              {"redis://:a%2Fb%20c@cache", "cache:6379  a/b c"}})
         BOOST_TEST(spelled_out(written) == meaning);
 }
@@ -45,6 +46,11 @@ BOOST_AUTO_TEST_CASE(other_addresses_are_refused_without_being_shown) {
             return mentions(refusal.what(), "address 2") && !mentions(refusal.what(), "secret");
         });
     }
+}
+
+BOOST_AUTO_TEST_CASE(beside_a_tls_node_plain_text_must_be_asked_for) {
+    BOOST_CHECK_THROW(parse_addresses({"rediss://a", "b"}), error);
+    BOOST_TEST(parse_addresses({"rediss://a", "redis://b", "/run/c"}).size() == 3U);
 }
 
 BOOST_AUTO_TEST_CASE(a_server_cannot_be_listed_twice) {

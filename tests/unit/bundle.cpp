@@ -80,6 +80,13 @@ BOOST_AUTO_TEST_CASE(a_name_that_is_lost_during_the_wait_for_another_is_taken_ag
     BOOST_TEST(a.valid(await(both)));
 }
 
+BOOST_AUTO_TEST_CASE(an_outage_after_the_last_name_is_no_quorum) {
+    client& a = connected_client();
+    after(2100us, [&] { cut_off(a, {0, 1}); });
+    BOOST_TEST(await(a.acquire_all({"x", "y"}, {.auto_renew = false}, false))->code ==
+               errc::no_quorum);
+}
+
 BOOST_AUTO_TEST_CASE(a_ttl_that_cannot_last_through_the_names_is_too_slow) {
     client& a = connected_client();
     set_round_trip(a, 100ms);
