@@ -163,6 +163,7 @@ private:
         const wall_time grace_ends = wall_clock::now() + grace;
         for (std::chrono::milliseconds pause = 4ms;; pause = std::min(2 * pause, 1000ms)) {
             lease held;
+            const wall_time asked_at = wall_clock::now();
             const report why = co_await claim(due, grace_ends, held);
             if (!why.code) {
                 co_await run(due, held);
@@ -179,7 +180,7 @@ private:
             if (taken && why.name == name_) {
                 log(spdlog::level::warn, due,
                     "not started; the lock is still held by " + to_string(*why.holder));
-                if (!co_await outlives(*why.holder, due))
+                if (!co_await outlives(*why.holder, asked_at, due))
                     co_return false;
             }
             if (wall_clock::now() + pause >= due.stale_from) {
@@ -224,15 +225,18 @@ private:
 
     /// Whether the holder's key runs out while the tick can still start. One that is renewed or
     /// released belonged to a run, and a tick never queues behind a run.
-    asio::awaitable<bool> outlives(const holder& other, const tick& due) {
-        const wall_time expiry = wall_clock::now() + other.expires_in;
-        if (expiry >= due.stale_from || !co_await sleep_until(expiry - grace))
+    asio::awaitable<bool> outlives(const holder& other, wall_time asked_at, const tick& due) {
+        const wall_time earliest = asked_at + other.expires_in;
+        const wall_time latest = wall_clock::now() + other.expires_in;
+        if (earliest >= due.stale_from || !co_await sleep_until(earliest - grace))
             co_return false;
+        const wall_time looked_at = wall_clock::now();
         const auto [code, seen] = co_await locks_->async_inspect(name_, results);
-        if (!seen.holder || seen.holder->value != other.value ||
-            wall_clock::now() + seen.holder->expires_in > expiry + (grace / 4))
+        if (!seen.holder)
+            co_return wall_clock::now() >= earliest;
+        if (seen.holder->value != other.value || looked_at + seen.holder->expires_in > latest)
             co_return false;
-        co_return co_await sleep_until(expiry);
+        co_return co_await sleep_until(wall_clock::now() + seen.holder->expires_in);
     }
 
     asio::awaitable<void> run(const tick& due, lease& held) {

@@ -113,7 +113,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
              {"run --ttl 1m lock -- true", "raise --max-ttl"},
              {"run --at-least 0s lock -- true", "from 1ms"},
              {"run -n --wait 1s lock -- true", "excludes"},
-             {"run -E 256 lock -- true", "0 to 255"},
+             {"run -E 256 lock -- true", "256 not in range"},
              {"cron '* * *' lock -- true", "3 fields"},
              {"cron 0 3 1 1 1 lock -- true", "quote what has spaces"},
              {"cron --time-zone Mars @daily lock -- true", "Europe/Paris"},
