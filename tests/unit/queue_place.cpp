@@ -241,6 +241,28 @@ BOOST_AUTO_TEST_CASE(a_grant_that_was_yielded_never_counts_again) {
     BOOST_TEST(!waiting->completed_at);
 }
 
+BOOST_AUTO_TEST_CASE(a_notice_that_comes_after_its_value_was_yielded_does_not_count) {
+    const auto [b, waiting] = waiter();
+    const auto [c, behind] = waiter();
+    std::string late_notice;
+    b->routes[0].tamper = [&](const std::string& reply) {
+        if (reply.find("message") != std::string::npos)
+            late_notice = reply;
+        if (reply.find("subscribe") != std::string::npos)
+            return reply + std::exchange(late_notice, {});
+        return reply == late_notice ? std::string{} : reply;
+    };
+    a.paused = true;
+    nodes[0].redis().execute({"DEL", "lock"});
+    c->cancel(behind);
+    BOOST_TEST_REQUIRE(run_until([&] { return !late_notice.empty(); }));
+    nodes[0].redis().execute({"SET", "lock", "other", "PX", "60000"});
+    nodes[1].redis().execute({"DEL", "lock"});
+    BOOST_TEST_REQUIRE(run_until([&] { return late_notice.empty(); }));
+    run_for(500ms);
+    BOOST_TEST(!waiting->completed_at);
+}
+
 BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
     for (const bool evicts : {false, true}) {
         world all;
@@ -257,14 +279,16 @@ BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
         all.nodes[2].redis().execute({"SET", "lock", "stray", "PX", "100"});
         const call first = all.await(holder.acquire("lock"));
         const call waiting = b.acquire("lock");
-        all.run_for(400ms);
+        all.run_for(200ms);
+        const call behind = c.acquire("lock");
+        all.run_for(200ms);
 
-        // Node 1 loses the key, and C's failed attempt there hands it to B, who also has node 2.
+        // Node 1 loses the key, and C's leaving hands it to B there, who also has node 2.
         if (evicts)
             all.nodes[1].redis().evict("lock");
         else
             all.nodes[1].redis().execute({"DEL", "lock", "__redlock__:marker"});
-        c.try_acquire("lock");
+        c.cancel(behind);
         all.run_for(1s);
         BOOST_TEST(holder.valid(first));
         BOOST_TEST(!waiting->completed_at);
