@@ -255,7 +255,8 @@ private:
         } catch (const std::exception& thrown) {
             const bool obeyed = current.stop.stop_requested();
             log(obeyed ? spdlog::level::warn : spdlog::level::err, due,
-                fmt::format("the run {}: {:?}", obeyed ? "was stopped" : "failed", thrown.what()));
+                fmt::format("the run {}: {:?}", obeyed ? "was stopped" : "failed",
+                            std::string_view{thrown.what()}));
         } catch (...) {
             log(spdlog::level::err, due, "the run failed with an unknown exception");
         }
