@@ -7,9 +7,11 @@
 #include <redlock/lease.hpp>
 #include <redlock/mutex.hpp>
 #include <redlock/name_list.hpp>
+#include <redlock/name_view.hpp>
 #include <redlock/options.hpp>
 #include <redlock/report.hpp>
 #include <redlock/schedule.hpp>
 #include <redlock/scheduled_job.hpp>
 #include <redlock/statistics.hpp>
+#include <redlock/task_label.hpp>
 #include <redlock/with_report.hpp>

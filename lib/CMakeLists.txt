@@ -10,43 +10,52 @@ add_custom_command(
 
 add_library(redlock
   "${scripts_header}"
+  common/error.cpp
+  common/fork.cpp
+  common/owner.cpp
+  common/refusal.cpp
+  common/report.cpp
   wire/commands.cpp
   wire/export_text.cpp
   wire/grant_notice.cpp
   wire/lock_value.cpp
   wire/replies.cpp
   wire/reply_reader.cpp
-  core/acquisition.cpp
-  core/batch.cpp
-  core/bequest.cpp
-  core/bundle.cpp
-  core/cluster.cpp
-  core/contender.cpp
-  core/diagnosis.cpp
+  core/base/settings.cpp
+  core/nodes/batch.cpp
+  core/nodes/diagnosis.cpp
+  core/nodes/handshake.cpp
+  core/nodes/node.cpp
+  core/nodes/node_set.cpp
+  core/nodes/pipeline.cpp
+  core/nodes/restart_guard.cpp
+  core/nodes/subscriber.cpp
+  core/locks/acquire_request.cpp
+  core/locks/acquisition.cpp
+  core/locks/holding.cpp
+  core/locks/lease_transfer.cpp
+  core/locks/line.cpp
+  core/locks/listing.cpp
+  core/locks/lock_call.cpp
+  core/locks/lock_table.cpp
+  core/locks/multi_lock.cpp
+  core/locks/operation.cpp
+  core/locks/queries.cpp
+  core/locks/queue_place.cpp
+  core/locks/scheduler.cpp
+  core/locks/semaphore.cpp
   core/engine.cpp
-  core/error.cpp
-  core/handshake.cpp
-  core/holding.cpp
-  core/listener.cpp
-  core/listing.cpp
-  core/node.cpp
-  core/operation.cpp
-  core/pipeline.cpp
-  core/queries.cpp
-  core/queue_place.cpp
-  core/report.cpp
-  core/settings.cpp
-  core/slot_search.cpp
-  core/trust.cpp
   net/connection.cpp
   net/driver.cpp
   net/locator.cpp
   net/system.cpp
   net/tls.cpp
   client/address.cpp
-  client/call.cpp
   client/client.cpp
+  client/guarded_run.cpp
   client/lease.cpp
+  client/submit.cpp
+  client/with_lock.cpp
   recipes/blocking_client.cpp
   recipes/cron_expression.cpp
   recipes/mutex.cpp

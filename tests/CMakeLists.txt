@@ -33,7 +33,9 @@ target_include_directories(redlock_checker PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(redlock_checker PRIVATE spdlog::spdlog)
 
 add_subdirectory(chaos)
+add_subdirectory(misuse)
 add_subdirectory(package)
+add_subdirectory(released)
 add_subdirectory(simulator)
 
 add_library(test_main OBJECT main.cpp)
@@ -56,9 +58,11 @@ function(add_test_folder folder)
 endfunction()
 
 add_test_folder(unit redlock_simulation "${CCTZ_LIBRARY}")
-add_test_folder(integration redlock_sim redlock_support)
+add_test_folder(integration redlock_sim redlock_support ${CMAKE_DL_LIBS})
 add_test_folder(command redlock::redlock redlock_support nlohmann_json::nlohmann_json)
-target_compile_definitions(integration_tests PRIVATE REDLOCK_ROOT="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(integration_tests PRIVATE REDLOCK_ROOT="${PROJECT_SOURCE_DIR}"
+                           REDLOCK_PLUG_IN="$<TARGET_FILE:plug_in>")
+add_dependencies(integration_tests plug_in)
 target_compile_definitions(command_tests PRIVATE REDLOCK_BIN="${REDLOCK_BIN}"
                            REDLOCK_ROOT="${PROJECT_SOURCE_DIR}"
                            REDLOCK_EXAMPLES="${PROJECT_BINARY_DIR}/docs/examples")

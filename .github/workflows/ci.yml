@@ -11,6 +11,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # Some tests build the last release.
       - uses: actions/setup-go@v5
         with:
           go-version-file: bench/redsync/go.mod

@@ -8,8 +8,7 @@ namespace asio = boost::asio;
 
 asio::awaitable<void> run(redlock::client_options options) {
     redlock::client client{co_await asio::this_coro::executor, options};
-    const redlock::lease lease =
-        co_await client.async_acquire("lock:report", {.task = "report"}, asio::use_awaitable);
+    const auto lease = co_await client.async_acquire("lock:report", {.task = "report"});
     std::cout << "locked " << lease.name() << '\n';
 } // The lease renewed itself until here, and is now released.
 

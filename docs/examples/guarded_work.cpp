@@ -15,14 +15,21 @@ asio::awaitable<int> ship_order(const redlock::lease& lease) {
     co_return 3;
 }
 
+asio::awaitable<void> serve(redlock::client& client) {
+    const int parcels = co_await client.async_with_lock(
+        "lock:order:42", {.timeout = 30s, .fence = true}, ship_order);
+    std::cout << "shipped " << parcels << " parcels\n";
+    co_await client.async_drain(5s);
+}
+
 int main(int argc, char** argv) try {
-    asio::thread_pool pool{1};
-    redlock::client client{pool.get_executor(), {.nodes = {argv + 1, argv + argc}}};
-    auto parcels = client.async_with_lock("lock:order:42", {.timeout = 30s, .fence = true},
-                                          ship_order, asio::use_future);
-    const int shipped = parcels.get();
-    std::cout << "shipped " << shipped << " parcels\n";
-    client.async_close(asio::use_future).get();
+    asio::io_context io;
+    redlock::client client{io, {.nodes = {argv + 1, argv + argc}}};
+    asio::co_spawn(io, serve(client), [](const std::exception_ptr& failure) {
+        if (failure)
+            std::rethrow_exception(failure);
+    });
+    io.run();
 } catch (const std::exception& failure) {
     std::cerr << failure.what() << '\n'; // Names the holder, and what each node said.
     return 1;

@@ -61,8 +61,8 @@ public:
     using request = http::request<http::string_body>;
     using response = http::response<http::string_body>;
 
-    service(const asio::any_io_executor& executor, std::string_view nodes)
-        : locks_{executor,
+    service(asio::thread_pool& threads, std::string_view nodes)
+        : locks_{threads,
                  {.nodes = redlock::parse_nodes(nodes), .key_prefix = "lock:", .task = "orders"}} {}
 
     asio::awaitable<void> listen(tcp::acceptor acceptor) {
@@ -74,7 +74,8 @@ public:
         }
     }
 
-    void close() { locks_.async_close(asio::use_future).get(); }
+    /// Lets the orders that are being changed finish, so that none stays locked after the exit.
+    void drain() { locks_.async_drain(5s, asio::use_future).get(); }
 
 private:
     static response reply(http::status status, std::string body) {
@@ -130,11 +131,11 @@ int main(int argc, char** argv) try {
     asio::signal_set signals{threads, SIGINT, SIGTERM};
     const tcp::endpoint local{asio::ip::address_v4::loopback(),
                               static_cast<std::uint16_t>(std::stoi(argv[1]))};
-    service orders{threads.get_executor(), argv[2]};
+    service orders{threads, argv[2]};
     asio::co_spawn(threads, orders.listen({threads, local}), asio::detached);
 
     signals.async_wait(asio::use_future).get();
-    orders.close();
+    orders.drain();
     threads.stop();
     threads.join();
 } catch (const std::exception& failure) {

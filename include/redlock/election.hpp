@@ -6,7 +6,6 @@
 #include <redlock/report.hpp>
 
 #include <string>
-#include <string_view>
 #include <utility>
 
 namespace redlock {
@@ -15,22 +14,28 @@ namespace redlock {
 /// of its loss, and has a fence above that of every earlier term. The client must outlive it.
 class election {
 public:
-    election(client& locks, std::string_view name) : locks_{&locks}, name_{name} {}
+    election(client& locks, name_view name) : locks_{&locks}, name_{name} {}
 
     /// Waits until this candidate leads. Observers see `options.task`, so put its address there.
     ///
     /// Completion: `void(error_code, lease)`. Errors and cancellation: as `client::async_acquire`.
-    template <class Token>
-    auto async_campaign(acquire_options options, Token&& token) {
-        options.fence = true;
-        return locks_->async_acquire(name_, options, std::forward<Token>(token));
+    template <class Token = default_token_t>
+    auto async_campaign(const acquire_options& options, Token&& token = Token{default_token}) {
+        acquire_options fenced = options;
+        fenced.fence = true;
+        return locks_->async_acquire(name_, fenced, std::forward<Token>(token));
+    }
+
+    template <detail::token Token = default_token_t>
+    auto async_campaign(Token&& token = Token{default_token}) {
+        return async_campaign({}, std::forward<Token>(token));
     }
 
     /// Ends a term, so that the next candidate need not wait for it to expire.
     ///
     /// Completion, errors and cancellation: as `lease::async_release`.
-    template <class Token>
-    auto async_resign(lease& term, Token&& token) {
+    template <class Token = default_token_t>
+    auto async_resign(lease& term, Token&& token = Token{default_token}) {
         return term.async_release(std::forward<Token>(token));
     }
 
@@ -38,8 +43,8 @@ public:
     ///
     /// Completion: `void(error_code, report)`, whose `holder` is the leader, if there is one.
     /// Errors and cancellation: as `client::async_observe`.
-    template <class Token>
-    auto async_observe(const report& known, Token&& token) {
+    template <class Token = default_token_t>
+    auto async_observe(const report& known, Token&& token = Token{default_token}) {
         return locks_->async_observe(name_, known, std::forward<Token>(token));
     }
 

@@ -5,6 +5,7 @@
 #include <boost/system/system_error.hpp>
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <string_view>
 #include <type_traits>
@@ -23,6 +24,7 @@ enum class errc : std::uint8_t {
     overloaded,     ///< The client is at `max_operations`.
     lost,           ///< The lease has ended.
     invalid_option, ///< An argument was refused, and nothing was sent.
+    forked,         ///< The client belongs to the parent of this process.
 };
 
 /// The name of the enumerator, as a label for metrics.
@@ -47,6 +49,12 @@ private:
     std::shared_ptr<const contents> contents_; // Shared, so that copying cannot throw.
 };
 
+namespace detail {
+
+/// Null for success. `cause` is used if it is about this code.
+std::exception_ptr to_exception(error_code code, const redlock::report* cause);
+
+} // namespace detail
 } // namespace redlock
 
 template <>

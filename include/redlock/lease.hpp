@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,19 +18,28 @@ namespace redlock {
 class lease;
 
 namespace detail {
+
+void start_extend(const caller& from, waiter awaiting, std::optional<interval> ttl);
+void start_wait_lost(const caller& from, waiter awaiting);
+void start_release(const caller& from, waiter awaiting);
+void start_release_after(const caller& from, waiter awaiting, interval delay);
+void start_export(const caller& from, waiter awaiting);
+
 template <>
-lease take<lease>(outcome& result, caller& from);
+lease take<lease>(core::outcome& result, caller& from);
 template <>
-release_status take<release_status>(outcome& result, caller& from);
+release_status take<release_status>(core::outcome& result, caller& from);
 template <>
-std::string take<std::string>(outcome& result, caller& from);
+std::string take<std::string>(core::outcome& result, caller& from);
+
 } // namespace detail
 
 /// The right to a lock for a limited, renewable time; or, if empty, the reason for not having it.
 ///
 /// All members but assignment and destruction are safe from any thread. A lease may outlive its
-/// client and the client's execution context.
-class lease {
+/// client and the client's execution context. In a forked child it is invalid, and releases
+/// nothing.
+class [[nodiscard]] lease {
 public:
     lease() noexcept = default;
     lease(const lease&) = delete;
@@ -39,8 +49,11 @@ public:
     /// Releases the lock that this lease had, as the destructor does.
     lease& operator=(lease&& other) noexcept;
 
-    /// Starts a release, and does not wait for it.
+    /// Calls `release`.
     ~lease();
+
+    /// Makes the lease invalid at once, and starts a release without waiting for it.
+    void release() noexcept;
 
     /// Whether the lock is held at this instant. It reads the clock, so it is right after any
     /// pause, and once false it stays false.
@@ -64,21 +77,24 @@ public:
     /// How the lock was won, why it was not, or why it was lost.
     [[nodiscard]] redlock::report report() const;
 
+    /// Is stopped when the lease is lost, and at once if it is not held. A later release does not
+    /// stop it. Callbacks run on the client's executor, and must not block.
+    [[nodiscard]] std::stop_token stop_token() const;
+
     /// Renews the lease now, so that its keys live for at least `ttl` more.
     ///
     /// Completion: `void(error_code)`.
     /// Errors: `lost`; or `no_quorum`, `recovering`, `misconfigured`, `overloaded` or
     /// `invalid_option`, which leave the lease as it was.
-    /// Cancellation: ends the wait, not the renewal.
-    template <class Token>
-    auto async_extend(std::optional<interval> ttl, Token&& token) const {
-        return detail::async_call<>(self_, detail::extend_command{detail::lease_of(self_), ttl},
-                                    std::forward<Token>(token));
+    /// Cancellation: ends the wait, not the renewal. Not `total`.
+    template <class Token = default_token_t>
+    auto async_extend(std::optional<interval> ttl, Token&& token = Token{default_token}) const {
+        return detail::async_call<detail::start_extend>(self_, std::forward<Token>(token), ttl);
     }
 
     /// As above, by the lease's own `ttl`.
-    template <class Token>
-    auto async_extend(Token&& token) const {
+    template <detail::token Token = default_token_t>
+    auto async_extend(Token&& token = Token{default_token}) const {
         return async_extend(std::nullopt, std::forward<Token>(token));
     }
 
@@ -87,21 +103,20 @@ public:
     /// Completion: `void(error_code)`, without an error on loss, and at once if it is not held.
     /// Errors: `operation_aborted` if the lease is released during the wait; `overloaded`.
     /// Cancellation: ends the wait.
-    template <class Token>
-    auto async_wait_lost(Token&& token) const {
-        return detail::async_call<>(self_, detail::wait_lost_command{detail::lease_of(self_)},
-                                    std::forward<Token>(token));
+    template <class Token = default_token_t>
+    auto async_wait_lost(Token&& token = Token{default_token}) const {
+        return detail::async_call<detail::start_wait_lost>(self_, std::forward<Token>(token));
     }
 
     /// Makes the lease invalid at once, and deletes its keys unless its owner has other entries.
     ///
     /// Completion: `void(error_code, release_status)`.
     /// Errors: none but cancellation.
-    /// Cancellation: ends the wait, not the release.
-    template <class Token>
-    auto async_release(Token&& token) {
-        return detail::async_call<release_status>(
-            self_, detail::release_command{detail::lease_of(self_)}, std::forward<Token>(token));
+    /// Cancellation: ends the wait, not the release. Not `total`.
+    template <class Token = default_token_t>
+    auto async_release(Token&& token = Token{default_token}) {
+        return detail::async_call<detail::start_release, release_status>(
+            self_, std::forward<Token>(token));
     }
 
     /// Makes the lease invalid at once, and has a quorum keep its name taken for `delay`, which may
@@ -110,12 +125,11 @@ public:
     /// Completion: `void(error_code)`.
     /// Errors: `lost`, `no_quorum`, `recovering`, `misconfigured`; `invalid_option`, also if its
     /// owner has other entries, or it is shared or on several names. Any error releases the lease.
-    /// Cancellation: releases.
-    template <class Token>
-    auto async_release_after(interval delay, Token&& token) {
-        return detail::async_call<>(
-            self_, detail::bequeath_command{detail::lease_of(self_), key_kind::record, delay},
-            std::forward<Token>(token));
+    /// Cancellation: releases. Not `total`.
+    template <class Token = default_token_t>
+    auto async_release_after(interval delay, Token&& token = Token{default_token}) {
+        return detail::async_call<detail::start_release_after>(self_, std::forward<Token>(token),
+                                                               delay);
     }
 
     /// Makes the lease invalid at once, and gives a text with which any client of the same nodes
@@ -124,15 +138,14 @@ public:
     ///
     /// Completion: `void(error_code, std::string)`.
     /// Errors and cancellation: as `async_release_after`.
-    template <class Token>
-    auto async_export(Token&& token) {
-        return detail::async_call<std::string>(
-            self_, detail::bequeath_command{detail::lease_of(self_), key_kind::exported, {}},
-            std::forward<Token>(token));
+    template <class Token = default_token_t>
+    auto async_export(Token&& token = Token{default_token}) {
+        return detail::async_call<detail::start_export, std::string>(self_,
+                                                                     std::forward<Token>(token));
     }
 
 private:
-    friend lease detail::take<lease>(detail::outcome& result, detail::caller& from);
+    friend lease detail::take<lease>(core::outcome& result, detail::caller& from);
 
     detail::caller self_;
     std::shared_ptr<const redlock::report> refusal_;

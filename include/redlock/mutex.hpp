@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <stop_token>
 #include <string>
-#include <string_view>
 
 namespace redlock {
 namespace detail {
@@ -25,7 +24,8 @@ public:
     void lock() { acquire(false); }
 
     // These return false only if someone else holds the lock, and throw `redlock::error` for any
-    // other obstacle. However short the time, they try once.
+    // other obstacle. However short the time, they try once. For `std::lock`, a `try_lock` that
+    // follows a `lock` of a name that sorts before it waits a few round trips for its turn.
     [[nodiscard]] bool try_lock() { return try_acquire(false); }
     [[nodiscard]] bool try_lock_for(interval patience) { return try_acquire_for(false, patience); }
 
@@ -34,8 +34,8 @@ public:
         return try_lock_for(time_until(deadline));
     }
 
-    /// Waits for a quorum's answer, for `node_timeout` at most. Does nothing if the calling thread
-    /// does not hold the lock.
+    /// Waits for a quorum's answer, for `node_timeout` at most. If the calling thread does not hold
+    /// the lock, it only logs an error.
     void unlock() noexcept;
 
     /// Whether the calling thread holds the lock at this instant.
@@ -51,7 +51,7 @@ public:
 protected:
     enum class reentry : bool { refused, counted };
 
-    basic_mutex(blocking_client& locks, std::string_view name, const acquire_options& options,
+    basic_mutex(blocking_client& locks, name_view name, const acquire_options& options,
                 reentry rule);
     ~basic_mutex() = default;
 
@@ -66,12 +66,12 @@ protected:
 
 private:
     [[nodiscard]] acquire_options terms(bool shared) const noexcept;
+    [[nodiscard]] bool try_once(bool shared) const;
     [[nodiscard]] bool reenter() const;
     [[nodiscard]] bool keep(lease won, bool shared) const;
 
     blocking_client* locks_;
     std::string name_;
-    std::string task_;
     acquire_options options_;
     reentry rule_;
 };
@@ -83,22 +83,21 @@ class mutex : public detail::basic_mutex {
 public:
     /// It always has a fence, and ignores `options.owner` and `options.shared`. With
     /// `options.slots`, that many threads can hold it.
-    mutex(blocking_client& locks, std::string_view name, const acquire_options& options = {})
+    mutex(blocking_client& locks, name_view name, const acquire_options& options = {})
         : basic_mutex{locks, name, options, reentry::refused} {}
 };
 
 /// Counts a thread's entries, and unlocks at its last exit. Re-entering a lost lock throws.
 class recursive_mutex : public detail::basic_mutex {
 public:
-    recursive_mutex(blocking_client& locks, std::string_view name,
-                    const acquire_options& options = {})
+    recursive_mutex(blocking_client& locks, name_view name, const acquire_options& options = {})
         : basic_mutex{locks, name, options, reentry::counted} {}
 };
 
 /// A SharedTimedLockable, for `std::shared_lock`. A waiting writer goes before later readers.
 class shared_mutex : public detail::basic_mutex {
 public:
-    shared_mutex(blocking_client& locks, std::string_view name, const acquire_options& options = {})
+    shared_mutex(blocking_client& locks, name_view name, const acquire_options& options = {})
         : basic_mutex{locks, name, options, reentry::refused} {}
 
     void lock_shared() { acquire(true); }

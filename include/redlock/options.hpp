@@ -1,6 +1,7 @@
 #pragma once
 
-#include <atomic>
+#include <redlock/task_label.hpp>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +27,6 @@ using interval = std::chrono::duration<double>;
 
 inline constexpr std::size_t max_nodes = 16;
 inline constexpr std::size_t max_name_size = 8192;
-inline constexpr std::size_t max_task_size = 1024;
 inline constexpr std::size_t max_slots = 1024;
 inline constexpr std::size_t max_names = 1024;
 
@@ -105,10 +105,7 @@ public:
     friend auto operator<=>(const owner&, const owner&) = default;
 
 private:
-    static std::uint64_t next_id() noexcept {
-        static std::atomic<std::uint64_t> last = 0;
-        return ++last;
-    }
+    static std::uint64_t next_id() noexcept;
 
     std::uint64_t id_ = next_id();
 };
@@ -120,8 +117,8 @@ struct acquire_options {
     /// Bounds the whole call. Unset: no limit.
     std::optional<interval> timeout{};
 
-    /// Empty: the client's. The call copies it.
-    std::string_view task{};
+    /// Empty: the client's.
+    task_label task{};
 
     bool auto_renew = true;
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <boost/system/error_code.hpp>
+#include <spdlog/fmt/fmt.h>
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -104,4 +106,14 @@ std::string_view to_string(node_state value) noexcept;
 std::string_view to_string(release_status value) noexcept;
 std::string to_string(const holder& value);
 
+/// Writes its `message()`, as fmt and spdlog do.
+std::ostream& operator<<(std::ostream& out, const report& value);
+
 } // namespace redlock
+
+template <>
+struct fmt::formatter<redlock::report> : formatter<string_view> {
+    auto format(const redlock::report& value, auto& context) const {
+        return formatter<string_view>::format(value.message(), context);
+    }
+};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <memory>
 #include <string_view>
 
@@ -15,7 +16,9 @@ public:
     /// Five fields, or six with the seconds first, or a name such as `@daily`. The zone is a name
     /// of the tz database, such as `Europe/Paris`. Throws `redlock::error`.
     schedule(std::string_view expression, std::string_view time_zone = "UTC");
-    schedule(const char* expression) : schedule{std::string_view{expression}} {}
+
+    template <std::convertible_to<std::string_view> Text>
+    schedule(const Text& expression) : schedule{expression, "UTC"} {}
 
     /// The first tick that is later than `after`.
     [[nodiscard]] std::chrono::sys_seconds next(std::chrono::sys_seconds after) const;

@@ -75,8 +75,29 @@ struct job_body {
 };
 
 class job_runner;
-void start(const std::shared_ptr<job_runner>& job, std::function<void(std::exception_ptr)> done);
-void stop(const std::shared_ptr<job_runner>& job);
+
+/// `done` is called on the client's executor.
+void start(const std::shared_ptr<job_runner>& job, asio::cancellation_slot slot,
+           asio::any_completion_handler<void(std::exception_ptr)> done);
+
+struct initiate_job {
+    using executor_type = asio::any_io_executor;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return executor; }
+
+    template <class Handler>
+    void operator()(Handler handler) const {
+        const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
+        start(job, slot,
+              [pending = pending_handler<Handler>{std::move(handler), executor},
+               running = executor](std::exception_ptr failure) mutable {
+                  std::move(pending).post(&running, std::tuple{std::move(failure)});
+              });
+    }
+
+    std::shared_ptr<job_runner> job;
+    executor_type executor;
+};
 
 } // namespace detail
 
@@ -88,13 +109,12 @@ void stop(const std::shared_ptr<job_runner>& job);
 class scheduled_job {
 public:
     template <class Body>
-    scheduled_job(client& locks, std::string_view name, schedule when, Body body,
-                  job_options options = {})
+    scheduled_job(client& locks, name_view name, schedule when, Body body, job_options options = {})
         : scheduled_job{detail::job_body::from(std::move(body)), locks, name, std::move(when),
                         std::move(options)} {}
 
     template <class Body>
-    scheduled_job(blocking_client& locks, std::string_view name, schedule when, Body body,
+    scheduled_job(blocking_client& locks, name_view name, schedule when, Body body,
                   job_options options = {})
         : scheduled_job{locks.async(), name, std::move(when), std::move(body), std::move(options)} {
     }
@@ -110,24 +130,12 @@ public:
     /// Completion: `void(std::exception_ptr)`, after the last run has ended and released.
     /// Errors: a `redlock::error`, at once for a bad name or option, or at the first tick after
     /// the client was closed.
-    /// Cancellation: calls `stop`.
-    template <class Token>
-    auto async_run(Token&& token) {
-        const auto initiate = []<class Handler>(Handler handler,
-                                                const std::shared_ptr<detail::job_runner>& job,
-                                                const client::executor_type& executor) {
-            if (auto slot = boost::asio::get_associated_cancellation_slot(handler);
-                slot.is_connected())
-                slot.assign([job](boost::asio::cancellation_type) { detail::stop(job); });
-            const auto pending =
-                std::make_shared<detail::pending_handler<Handler>>(std::move(handler), executor);
-            detail::start(job, [pending, executor](std::exception_ptr failure) {
-                std::move(*pending).post(&executor, std::tuple{std::move(failure)});
-            });
-        };
+    /// Cancellation: calls `stop`. Not `total`.
+    template <class Token = default_token_t>
+    auto async_run(Token&& token = Token{default_token}) {
         std::decay_t<Token> copy = std::forward<Token>(token);
         return boost::asio::async_initiate<std::decay_t<Token>, void(std::exception_ptr)>(
-            initiate, copy, runner_, executor_);
+            detail::initiate_job{runner_, executor_}, copy);
     }
 
     /// `async_run`, waited for. Another thread must be running the client's executor.
@@ -137,7 +145,7 @@ public:
     void stop();
 
 private:
-    scheduled_job(detail::job_body body, client& locks, std::string_view name, schedule when,
+    scheduled_job(detail::job_body body, client& locks, name_view name, schedule when,
                   job_options options);
 
     client::executor_type executor_;

@@ -5,6 +5,7 @@
 #include "cli/signals.hpp"
 #include "cli/supervisor.hpp"
 #include "cli/verbs.hpp"
+#include "common/refusal.hpp"
 
 #include <redlock/blocking_client.hpp>
 #include <redlock/error.hpp>
@@ -129,8 +130,8 @@ int run_locked(const arguments& given, const signal_relay& signals) {
 } // namespace
 
 int run(const arguments& given) {
-    if (given.at_least && (*given.at_least < 1ms || *given.at_least > std::chrono::days{365}))
-        throw usage_error{"--at-least must be from 1ms to 365d"};
+    if (given.at_least)
+        checked_length("--at-least", *given.at_least);
     require_program(given.command.front());
     const signal_relay signals;
     const int status = run_locked(given, signals);

@@ -137,17 +137,16 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
         for (const std::string& written : nodes)
             addresses.push_back(parse_address(written));
     } catch (const std::invalid_argument& fault) {
-        core::refuse_option(
-            fmt::format("address {} of nodes {}; write host, host:port, [::1]:port or "
-                        "redis://user:password@host:port/database, with the password "
-                        "percent-encoded, or unix:///path",
-                        addresses.size() + 1, fault.what()));
+        refuse_option(fmt::format("address {} of nodes {}; write host, host:port, [::1]:port or "
+                                  "redis://user:password@host:port/database, with the password "
+                                  "percent-encoded, or unix:///path",
+                                  addresses.size() + 1, fault.what()));
     }
     // A scheme that was written once for a whole list must not leave a password in the clear.
     const bool some_use_tls = std::ranges::any_of(addresses, &core::node_address::tls);
     for (std::size_t place = 0; some_use_tls && place != nodes.size(); ++place) {
         if (addresses[place].port != 0 && nodes[place].find("://") == std::string::npos) {
-            core::refuse_option(
+            refuse_option(
                 fmt::format("address {} of nodes has no scheme, while another uses TLS; start it "
                             "with rediss://, or with redis:// for plain text",
                             place + 1));
@@ -160,8 +159,8 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
 
 std::vector<std::string> parse_nodes(std::string_view list) {
     if (detail::has_settings(list))
-        core::refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",
-                                        detail::settings_advice));
+        refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",
+                                  detail::settings_advice));
     std::vector<std::string> nodes;
     boost::split(nodes, list,
                  [](unsigned char each) { return each == ',' || std::isspace(each) != 0; });
@@ -169,7 +168,7 @@ std::vector<std::string> parse_nodes(std::string_view list) {
     // Otherwise the pieces of such a password would be looked up, and logged, as hosts.
     for (std::size_t place = 1; place < nodes.size(); ++place) {
         if (nodes[place].find('@') < nodes[place].find("://")) {
-            core::refuse_option(fmt::format(
+            refuse_option(fmt::format(
                 "address {} of the list may be the end of a password with a comma or a space; "
                 "percent-encode the password, and start each address that has one with redis://",
                 place + 1));

@@ -1,7 +1,8 @@
 #include <redlock/client.hpp>
 
 #include "client/address.hpp"
-#include "core/settings.hpp"
+#include "client/submit.hpp"
+#include "core/base/settings.hpp"
 #include "net/backend.hpp"
 #include "net/driver.hpp"
 #include "net/system.hpp"
@@ -21,6 +22,68 @@ std::shared_ptr<spdlog::logger> logger_for(const client_options& options) {
 
 } // namespace
 
+namespace detail {
+
+void start_acquire(const caller& from, waiter awaiting, std::string name, saved_options options,
+                   bool wait) {
+    submit(from, core::acquire_command{std::move(name), std::move(options), wait},
+           std::move(awaiting));
+}
+
+void start_acquire_all(const caller& from, waiter awaiting, name_list names, saved_options options,
+                       bool wait) {
+    submit(from, core::acquire_all_command{std::move(names.names), std::move(options), wait},
+           std::move(awaiting));
+}
+
+void start_adopt(const caller& from, waiter awaiting, std::string exported, saved_options options) {
+    submit(from, core::adopt_command{std::move(exported), std::move(options)}, std::move(awaiting),
+           irreversible);
+}
+
+void start_inspect(const caller& from, waiter awaiting, std::string name) {
+    submit(from, core::inspect_command{std::move(name)}, std::move(awaiting));
+}
+
+void start_observe(const caller& from, waiter awaiting, std::string name, const report& known) {
+    core::observe_command request{std::move(name), std::nullopt};
+    if (!known.nodes.empty())
+        request.known_value = known.holder ? known.holder->value : "";
+    submit(from, std::move(request), std::move(awaiting));
+}
+
+void start_list(const caller& from, waiter awaiting, std::string pattern) {
+    submit(from, core::list_command{std::move(pattern)}, std::move(awaiting));
+}
+
+void start_break(const caller& from, waiter awaiting, std::string name, bool force) {
+    submit(from, core::break_command{std::move(name), force}, std::move(awaiting), irreversible);
+}
+
+void start_wait_ready(const caller& from, waiter awaiting, std::optional<interval> timeout) {
+    submit(from, core::wait_ready_command{timeout}, std::move(awaiting));
+}
+
+void start_drain(const caller& from, waiter awaiting, std::optional<interval> timeout) {
+    submit(from, core::drain_command{timeout}, std::move(awaiting), irreversible);
+}
+
+void start_close(const caller& from, waiter awaiting) {
+    submit(from, core::close_command{}, std::move(awaiting), irreversible);
+}
+
+template <>
+report take<report>(core::outcome& result, caller& /*from*/) {
+    return result.report ? *result.report : report{.code = result.code};
+}
+
+template <>
+std::vector<std::string> take<std::vector<std::string>>(core::outcome& result, caller& /*from*/) {
+    return std::move(result.names);
+}
+
+} // namespace detail
+
 client::client(const executor_type& executor, const client_options& options)
     : self_{net::start_driver(executor, {options, detail::parse_addresses(options.nodes)}, options,
                               logger_for(options))} {}
@@ -32,7 +95,7 @@ client& client::operator=(client&& other) noexcept {
 }
 
 client::~client() {
-    detail::submit(self_, detail::no_call, detail::close_command{}, nullptr);
+    detail::submit(self_, core::close_command{});
 }
 
 client::executor_type client::get_executor() const {
@@ -48,8 +111,9 @@ std::shared_ptr<spdlog::logger> client::logger() const {
 }
 
 statistics client::stats() const {
+    std::vector<node_health> nodes = health();
     statistics all = self_.backend ? self_.backend->meter.read() : statistics{};
-    all.nodes = health();
+    all.nodes = std::move(nodes);
     return all;
 }
 
@@ -57,6 +121,7 @@ std::vector<node_health> client::health() const {
     std::vector<node_health> nodes;
     if (!self_.backend)
         return nodes;
+    self_.backend->inbox.home().refuse_if_inherited();
     const std::scoped_lock guard{self_.backend->statuses_mutex};
     for (const core::node_status& status : self_.backend->statuses) {
         nodes.push_back({.address = self_.backend->addresses[nodes.size()],

@@ -1,6 +1,8 @@
 #include <redlock/lease.hpp>
 
-#include "core/grant.hpp"
+#include "client/submit.hpp"
+#include "common/refusal.hpp"
+#include "core/locks/lease_state.hpp"
 #include "net/backend.hpp"
 #include "net/system.hpp"
 #include "wire/lock_value.hpp"
@@ -8,6 +10,64 @@
 #include <redlock/error.hpp>
 
 namespace redlock {
+namespace detail {
+namespace {
+
+core::lease_id id_of(const caller& from) noexcept {
+    return from.lease ? from.lease->id() : core::lease_id{};
+}
+
+void end_lease(const caller& from, core::command request, waiter awaiting) {
+    if (from.lease) // Before the engine can send it, after which another client may hold the lock.
+        from.lease->give_up();
+    submit(from, std::move(request), std::move(awaiting), irreversible);
+}
+
+} // namespace
+
+void start_extend(const caller& from, waiter awaiting, std::optional<interval> ttl) {
+    submit(from, core::extend_command{id_of(from), ttl}, std::move(awaiting), irreversible);
+}
+
+void start_wait_lost(const caller& from, waiter awaiting) {
+    submit(from, core::wait_lost_command{id_of(from)}, std::move(awaiting));
+}
+
+void start_release(const caller& from, waiter awaiting) {
+    end_lease(from, core::release_command{id_of(from)}, std::move(awaiting));
+}
+
+void start_release_after(const caller& from, waiter awaiting, interval delay) {
+    end_lease(from, core::transfer_command{id_of(from), key_kind::record, delay},
+              std::move(awaiting));
+}
+
+void start_export(const caller& from, waiter awaiting) {
+    end_lease(from, core::transfer_command{id_of(from), key_kind::exported, {}},
+              std::move(awaiting));
+}
+
+template <>
+lease take<lease>(core::outcome& result, caller& from) {
+    lease taken;
+    taken.self_ = {std::move(from.backend), std::move(result.lease)};
+    taken.refusal_ = result.code && !result.report
+                         ? std::make_shared<report>(report{.code = result.code})
+                         : result.report;
+    return taken;
+}
+
+template <>
+release_status take<release_status>(core::outcome& result, caller& /*from*/) {
+    return result.release;
+}
+
+template <>
+std::string take<std::string>(core::outcome& result, caller& /*from*/) {
+    return std::move(result.exported);
+}
+
+} // namespace detail
 
 lease& lease::operator=(lease&& other) noexcept {
     lease replaced{std::move(other)};
@@ -17,8 +77,13 @@ lease& lease::operator=(lease&& other) noexcept {
 }
 
 lease::~lease() {
-    if (self_.grant && !self_.grant->surrendered())
-        detail::submit(self_, detail::no_call, detail::release_command{self_.grant->id()}, nullptr);
+    release();
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory.
+void lease::release() noexcept {
+    if (self_.lease && !self_.lease->is_given_up() && !detail::is_inherited(self_))
+        detail::start_release(self_, {});
 }
 
 bool lease::valid() const noexcept {
@@ -26,41 +91,63 @@ bool lease::valid() const noexcept {
 }
 
 std::chrono::nanoseconds lease::remaining() const noexcept {
-    return self_.grant ? self_.grant->remaining(net::steady_now()) : std::chrono::nanoseconds{};
+    if (!self_.lease || detail::is_inherited(self_))
+        return {};
+    return self_.lease->remaining(net::steady_now());
 }
 
 std::uint64_t lease::fence() const noexcept {
-    return self_.grant ? self_.grant->fence() : 0;
+    return self_.lease ? self_.lease->fence() : 0;
 }
 
 std::uint64_t lease::fence(std::string_view of_name) const noexcept {
-    return self_.grant ? self_.grant->fence(of_name) : 0;
+    return self_.lease ? self_.lease->fence(of_name) : 0;
 }
 
 std::string_view lease::name() const noexcept {
-    if (self_.grant)
-        return self_.grant->name();
+    if (self_.lease)
+        return self_.lease->name();
     return refusal_ ? std::string_view{refusal_->name} : std::string_view{};
 }
 
+std::stop_token lease::stop_token() const {
+    if (!valid()) {
+        const std::stop_source stopped;
+        stopped.request_stop();
+        return stopped.get_token();
+    }
+    const auto [source, is_new] = self_.lease->loss_signal();
+    if (is_new) {
+        // Not posted, so that it also comes when the client's execution context is destroyed.
+        auto on_end = [signal = source](const core::outcome& result, auto /*running*/) {
+            if (result.code != aborted())
+                signal.request_stop();
+        };
+        detail::start_wait_lost(self_, {std::move(on_end)});
+    }
+    return source.get_token();
+}
+
 report lease::report() const {
-    if (!self_.grant)
+    if (!self_.lease)
         return refusal_ ? *refusal_ : redlock::report{};
+    if (detail::is_inherited(self_))
+        return {.code = errc::forked, .name = std::string{name()}};
     // In this order: the engine records a loss before it ends the validity.
     const std::chrono::nanoseconds left = remaining();
-    if (const auto loss = self_.grant->loss())
+    if (const auto loss = self_.lease->loss())
         return *loss;
 
     redlock::report won{.name = std::string{name()}};
     if (left > std::chrono::nanoseconds::zero()) {
-        won.holder = wire::read_value(self_.grant->value());
+        won.holder = wire::read_value(self_.lease->value());
         won.holder->expires_in = std::chrono::floor<std::chrono::milliseconds>(left);
-    } else if (!self_.grant->surrendered()) {
+    } else if (!self_.lease->is_given_up()) {
         won.code = errc::lost;
         won.detail = "its validity ran out";
     }
     for (const std::string& address : self_.backend->addresses)
-        won.nodes.push_back({address, self_.grant->votes()[won.nodes.size()]});
+        won.nodes.push_back({address, self_.lease->votes()[won.nodes.size()]});
     return won;
 }
 

@@ -1,10 +1,14 @@
 #pragma once
 
-#include "core/context.hpp"
-#include "core/settings.hpp"
-#include "core/time.hpp"
-
-#include <redlock/detail/messages.hpp>
+#include "core/base/environment.hpp"
+#include "core/base/settings.hpp"
+#include "core/base/time.hpp"
+#include "core/locks/claim_source.hpp"
+#include "core/locks/commands.hpp"
+#include "core/locks/lock_call.hpp"
+#include "core/locks/lock_table.hpp"
+#include "core/locks/scheduler.hpp"
+#include "core/nodes/node_set.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -29,21 +33,24 @@ struct identity {
 class engine {
 public:
     engine(settings given, const identity& self, instant now);
+    engine(const engine&) = delete;
+    engine& operator=(const engine&) = delete;
+    ~engine() = default;
 
-    void set_time(instant now) noexcept { context_.world.now = now; }
+    void set_time(instant now) noexcept { env_.now = now; }
 
     /// Link i is a connection to node i modulo their number. Once a call has waited, there are two
     /// for each node.
-    [[nodiscard]] std::size_t links() const noexcept {
-        return context_.nodes.size() + context_.nodes.listeners().size();
-    }
+    [[nodiscard]] std::size_t links() const noexcept { return nodes_.links(); }
 
     // Inputs. Those of a link are for the connection that `connection` names, and no older one.
-    void submit(call_id call, detail::command request);
+    void submit(call_id call, command request);
     void connected(std::size_t link, std::string_view local_ip,
                    const std::optional<credentials>& login);
     void received(std::size_t link, std::string_view bytes);
-    void disconnected(std::size_t link, fault cause);
+    void disconnected(std::size_t link, fault cause) {
+        nodes_.disconnected(link, std::move(cause));
+    }
 
     /// Acts on the deadlines that have passed.
     void expire();
@@ -55,51 +62,67 @@ public:
     bool flush();
 
     // Outputs. The driver empties the mutable ones.
-    [[nodiscard]] connection_id connection(std::size_t link) const noexcept;
-    [[nodiscard]] std::string& output(std::size_t link) noexcept;
-    [[nodiscard]] std::vector<detail::outcome>& outcomes() noexcept { return context_.outcomes; }
-    [[nodiscard]] std::vector<ending>& endings() noexcept { return context_.endings; }
-    [[nodiscard]] std::vector<notice>& notices() noexcept { return context_.world.notices; }
+    [[nodiscard]] connection_id connection(std::size_t link) noexcept {
+        return nodes_.link(link).connection();
+    }
+    [[nodiscard]] std::string& output(std::size_t link) noexcept {
+        return nodes_.link(link).output;
+    }
+    [[nodiscard]] std::vector<outcome>& outcomes() noexcept { return operations_.outcomes(); }
+    [[nodiscard]] std::vector<ending>& endings() noexcept { return operations_.endings(); }
+    [[nodiscard]] std::vector<log_line>& log() noexcept { return env_.log; }
     [[nodiscard]] const std::vector<node_status>& statuses() const noexcept {
-        return context_.nodes.statuses();
+        return nodes_.statuses();
     }
     [[nodiscard]] time_point deadline() const noexcept;
 
     /// Every call has completed, and no connection is wanted.
-    [[nodiscard]] bool closed() const noexcept { return closed_; }
+    [[nodiscard]] bool closed() const noexcept { return stage_ == stage::closed; }
 
     /// The outcome of a command whose lease or client is gone.
-    static detail::outcome answer_too_late(call_id call, const detail::command& request);
+    static outcome answer_too_late(call_id call, const command& request);
 
 private:
-    bool route(call_id call, detail::acquire_command& request);
-    bool route(call_id call, detail::adopt_command& request);
-    bool route(call_id call, detail::acquire_all_command& request);
-    bool route(call_id call, const detail::inspect_command& request);
-    bool route(call_id call, const detail::observe_command& request);
-    bool route(call_id call, const detail::break_command& request);
-    bool route(call_id call, const detail::list_command& request);
-    bool route(call_id call, const detail::wait_ready_command& request);
-    bool route(call_id call, const detail::extend_command& request);
-    bool route(call_id call, const detail::wait_lost_command& request);
-    bool route(call_id call, const detail::release_command& request);
-    bool route(call_id call, const detail::bequeath_command& request);
-    bool route(call_id call, const detail::close_command& request);
-    bool route(call_id call, const detail::cancel_command& request);
+    enum class stage : std::uint8_t { open, draining, closing, closed };
+
+    // These return false if the command comes too late.
+    bool route(call_id call, acquire_command& request);
+    bool route(call_id call, adopt_command& request);
+    bool route(call_id call, acquire_all_command& request);
+    bool route(call_id call, const inspect_command& request);
+    bool route(call_id call, const observe_command& request);
+    bool route(call_id call, const break_command& request);
+    bool route(call_id call, const list_command& request);
+    bool route(call_id call, const wait_ready_command& request);
+    bool route(call_id call, const extend_command& request);
+    bool route(call_id call, const wait_lost_command& request);
+    bool route(call_id call, const release_command& request);
+    bool route(call_id call, const transfer_command& request);
+    bool route(call_id call, const drain_command& request);
+    bool route(call_id call, const close_command& request);
+    bool route(call_id call, const cancel_command& request);
 
     /// Returns false if the client is closing, and throws if it is overloaded.
     template <class Operation, class... Arguments>
     bool admit(call_id call, Arguments&&... arguments);
 
-    [[nodiscard]] listener* listener_at(std::size_t link) noexcept;
+    [[nodiscard]] time_point now() const noexcept { return env_.now.steady; }
     void settle();
-    void deliver_inner(detail::outcome& result);
+    void start_closing(error_code if_locks_are_held);
 
-    context context_;
-    bool node_news_ = false;
-    time_point close_by_ = never;
+    environment env_;
+    node_set nodes_{env_};
+    claim_source claims_;
+    scheduler operations_{env_};
+    lock_table table_; // After the operations, since its lines are made of their members.
+    acquire_services services_{nodes_, table_, claims_};
+
+    stage stage_ = stage::open;
+    time_point stage_ends_ = never;
     std::vector<call_id> close_calls_;
-    bool closed_ = false;
+    std::vector<call_id> drain_calls_;
+    error_code drain_result_;
+    bool learned_ip_ = false;
 };
 
 } // namespace redlock::core

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "core/cluster.hpp"
+#include "core/locks/commands.hpp"
+#include "core/nodes/node_set.hpp"
 #include "net/inbox.hpp"
 #include "net/meter.hpp"
-
-#include <redlock/detail/messages.hpp>
 
 #include <atomic>
 #include <memory>
@@ -21,7 +20,7 @@ struct backend {
     interval max_ttl{};
     net::inbox inbox;
     net::meter meter;
-    std::atomic<call_id> last_call = no_call;
+    std::atomic<core::call_id> last_call = core::no_call;
 
     std::mutex statuses_mutex;
     std::vector<core::node_status> statuses;

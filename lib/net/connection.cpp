@@ -14,9 +14,10 @@ using asio::ip::tcp;
 template <auto Member>
 auto connection::guarded() {
     return [self = shared_from_this()](auto... results) {
-        const std::scoped_lock guard{self->owner_->mutex()};
-        if (self->open_)
-            ((*self).*Member)(std::move(results)...);
+        self->owner_->guarded([&] {
+            if (self->open_)
+                ((*self).*Member)(std::move(results)...);
+        });
     };
 }
 
@@ -35,11 +36,14 @@ void connection::connect_next() {
     socket_.async_connect(untried_.front(), guarded<&connection::on_connect>());
     // A child process must not inherit a logged-in connection, or keep an abandoned one open.
     ::fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);
+    if (socket_.is_open())
+        private_.emplace(socket_.native_handle());
     untried_.erase(untried_.begin());
 }
 
 void connection::on_connect(error_code error) {
     if (error && !untried_.empty()) {
+        private_.reset();
         socket_.close(error);
         return connect_next();
     }
@@ -149,8 +153,14 @@ void connection::fail(core::fault cause) {
 void connection::close() {
     open_ = false;
     to_.where->cancel();
+    private_.reset();
     error_code ignored;
     socket_.close(ignored);
+}
+
+void connection::cancel() {
+    error_code ignored;
+    socket_.cancel(ignored);
 }
 
 void connection::abandon() {

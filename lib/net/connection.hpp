@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/handshake.hpp"
+#include "common/fork.hpp"
+#include "core/nodes/handshake.hpp"
 #include "net/locator.hpp"
 #include "net/tls.hpp"
 
@@ -26,12 +27,23 @@ public:
     virtual void on_received(std::size_t link, std::string_view bytes) = 0;
     virtual void on_disconnected(std::size_t link, core::fault cause) = 0;
 
-    [[nodiscard]] std::mutex& mutex() noexcept { return mutex_; }
+    /// Calls `step` under the mutex. In a forked child, it calls `on_inherited` instead.
+    void guarded(const auto& step) {
+        if (home_.is_inherited())
+            return on_inherited();
+        const std::scoped_lock guard{mutex_};
+        step();
+    }
 
 protected:
     ~connection_owner() = default;
 
+    virtual void on_inherited() = 0;
+
+    [[nodiscard]] std::mutex& mutex() noexcept { return mutex_; }
+
 private:
+    home_process home_;
     std::mutex mutex_;
 };
 
@@ -60,6 +72,9 @@ public:
     void close();
     void abandon();
 
+    /// Ends its waits, and does nothing to the socket.
+    void cancel();
+
 private:
     using error_code = boost::system::error_code;
 
@@ -80,6 +95,7 @@ private:
     [[nodiscard]] std::string local_ip() const;
 
     asio::generic::stream_protocol::socket socket_;
+    std::optional<private_descriptor> private_;
     const std::shared_ptr<connection_owner> owner_;
     std::size_t link_;
     destination to_;

@@ -1,7 +1,7 @@
 #include "net/driver.hpp"
 
 #include "core/engine.hpp"
-#include "core/grant.hpp"
+#include "core/locks/lease_state.hpp"
 #include "net/connection.hpp"
 #include "net/locator.hpp"
 #include "net/login.hpp"
@@ -19,18 +19,16 @@
 namespace redlock::net {
 namespace {
 
-spdlog::level::level_enum log_level(core::notice::severity level) {
-    if (level == core::notice::severity::warning)
+spdlog::level::level_enum log_level(core::log_line::severity level) {
+    if (level == core::log_line::severity::warning)
         return spdlog::level::warn;
-    return level == core::notice::severity::info ? spdlog::level::info : spdlog::level::debug;
+    return level == core::log_line::severity::info ? spdlog::level::info : spdlog::level::debug;
 }
 
-bool asks_for_lease(const detail::command& request) {
-    return std::visit(
-        []<class Command>(const Command&) {
-            return std::derived_from<Command, detail::acquire_command>;
-        },
-        request);
+bool asks_for_lease(const core::command& request) {
+    return std::holds_alternative<core::acquire_command>(request) ||
+           std::holds_alternative<core::acquire_all_command>(request) ||
+           std::holds_alternative<core::adopt_command>(request);
 }
 
 /// Feeds the engine from the inbox, the sockets and the timer, and carries out what it wants.
@@ -40,7 +38,6 @@ public:
            const client_options& options, std::shared_ptr<detail::backend> shared)
         : executor_{executor},
           timer_{executor},
-
           shared_{std::move(shared)},
           credentials_{options.credentials},
           observer_{options.observer},
@@ -59,19 +56,20 @@ public:
     ~driver() = default;
 
     void wake() {
-        asio::post(executor_, [self = shared_from_this()] { self->drain(); });
+        asio::post(executor_, [self = shared_from_this()] {
+            self->guarded([&] { self->take_submissions(); });
+        });
     }
 
     /// The execution context is going. Releases get one write, and callers on other executors
     /// their outcomes: a lease's work must hear of its loss.
     void abandon() {
         running_ = nullptr;
-        shared_->inbox.take(letters_);
-        step([&] {
-            read_letters();
-            engine_.submit(detail::no_call, detail::close_command{});
+        guarded([&] {
+            take_submissions();
+            step([&] { engine_.submit(core::no_call, core::close_command{}); });
+            step([&] { engine_.finish_closing(); });
         });
-        step([&] { engine_.finish_closing(); });
     }
 
 private:
@@ -82,25 +80,44 @@ private:
     };
 
     struct pending_call {
-        std::unique_ptr<detail::completion> waiter;
+        detail::completion waiter;
         core::time_point acquiring_since; ///< Never for any other call.
     };
 
-    void drain() {
-        const std::scoped_lock guard{mutex()};
-        shared_->inbox.take(letters_);
-        step([&] { read_letters(); });
+    void take_submissions() {
+        shared_->inbox.take(submissions_);
+        step([&] {
+            for (submission& next : submissions_) {
+                if (next.waiter) {
+                    waiters_.emplace(
+                        next.call, pending_call{std::move(next.waiter),
+                                                asks_for_lease(next.request) ? now_ : core::never});
+                }
+                engine_.submit(next.call, std::move(next.request));
+            }
+            submissions_.clear();
+        });
     }
 
-    void read_letters() {
-        for (letter& next : letters_) {
-            if (next.waiter)
-                waiters_.emplace(next.call,
-                                 pending_call{std::move(next.waiter),
-                                              asks_for_lease(next.request) ? now_ : core::never});
-            engine_.submit(next.call, std::move(next.request));
+    /// Ends all waits, so that the child's event loop can run out of work. Nothing is closed or
+    /// destroyed: Asio would take the descriptors out of an epoll set that is the parent's too.
+    void on_inherited() override {
+        const std::unique_lock guard{mutex(), std::try_to_lock};
+        if (!guard) // Another thread was in the middle of a step.
+            return;
+        timer_.cancel();
+        for (const link& each : links_) {
+            if (each.open)
+                each.open->cancel();
         }
-        letters_.clear();
+        core::outcome refused{.code = errc::forked};
+        for (auto& entry : std::exchange(waiters_, {}))
+            entry.second.waiter(refused, running_);
+        shared_->inbox.take(submissions_);
+        for (submission& late : std::exchange(submissions_, {})) {
+            if (late.waiter)
+                late.waiter(refused, running_);
+        }
     }
 
     void on_connected(std::size_t index, std::string_view local_ip) override {
@@ -130,19 +147,16 @@ private:
         engine_.set_time(time);
         give_input();
         const bool states_changed = engine_.flush();
-        for (const core::notice& line : engine_.notices())
+        for (const core::log_line& line : engine_.log())
             shared_->logger->log(log_level(line.level), "redlock: {}", line.text);
-        engine_.notices().clear();
+        engine_.log().clear();
         if (states_changed) {
             const std::scoped_lock guard{shared_->statuses_mutex};
             shared_->statuses = engine_.statuses();
         }
         if (engine_.closed()) {
-            for (letter& late : stop()) {
-                if (late.waiter)
-                    late.waiter->complete(core::engine::answer_too_late(late.call, late.request),
-                                          running_);
-            }
+            for (submission& late : stop())
+                answer_too_late(late, running_);
         } else {
             update_links();
             update_timer();
@@ -178,10 +192,11 @@ private:
     }
 
     void on_timer() {
-        const std::scoped_lock guard{mutex()};
-        timer_awaited_ = false;
-        timer_set_for_ = core::never;
-        step([&] { engine_.expire(); });
+        guarded([&] {
+            timer_awaited_ = false;
+            timer_set_for_ = core::never;
+            step([&] { engine_.expire(); });
+        });
     }
 
     void tell(const event& happened) {
@@ -195,24 +210,25 @@ private:
 
     void deliver() {
         using enum event::kind;
-        for (const auto& [grant, held_for, loss] : engine_.endings())
-            tell({loss ? lost : released, grant->name(), held_for, grant->fence(), loss.get()});
+        for (const auto& [lease, held_for, loss] : engine_.endings())
+            tell({loss ? lost : released, lease->name(), held_for, lease->fence(), loss.get()});
         engine_.endings().clear();
-        for (detail::outcome& result : engine_.outcomes()) {
+        for (core::outcome& result : engine_.outcomes()) {
             const auto entry = waiters_.find(result.call);
-            const auto [waiter, since] = std::move(entry->second);
+            detail::completion waiter = std::move(entry->second.waiter);
+            const core::time_point since = entry->second.acquiring_since;
             waiters_.erase(entry);
-            if (since != core::never && result.grant)
-                tell({acquired, result.grant->name(), now_ - since, result.grant->fence()});
+            if (since != core::never && result.lease)
+                tell({acquired, result.lease->name(), now_ - since, result.lease->fence()});
             else if (since != core::never)
                 tell({failed, result.report->name, now_ - since, 0, result.report.get()});
-            waiter->complete(std::move(result), running_);
+            waiter(result, running_);
         }
         engine_.outcomes().clear();
     }
 
-    /// Returns the letters that were never read.
-    std::vector<letter> stop() {
+    /// Returns the submissions that were never read.
+    std::vector<submission> stop() {
         timer_.close();
         for (const link& each : std::exchange(links_, {})) {
             if (each.open)
@@ -233,11 +249,18 @@ private:
     core::time_point now_;
     core::engine engine_;
     std::vector<link> links_;
-    std::vector<letter> letters_;
-    boost::unordered_flat_map<detail::call_id, pending_call> waiters_;
+    std::vector<submission> submissions_;
+    boost::unordered_flat_map<core::call_id, pending_call> waiters_;
 };
 
 } // namespace
+
+void answer_too_late(submission& late, const asio::any_io_executor* running) {
+    if (late.waiter) {
+        core::outcome result = core::engine::answer_too_late(late.call, late.request);
+        late.waiter(result, running);
+    }
+}
 
 std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& executor,
                                               const core::settings& given,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/settings.hpp"
+#include "core/base/settings.hpp"
 #include "net/backend.hpp"
 
 #include <boost/asio/any_io_executor.hpp>
@@ -12,6 +12,9 @@ class logger;
 } // namespace spdlog
 
 namespace redlock::net {
+
+/// Completes a call that no engine will see.
+void answer_too_late(submission& late, const boost::asio::any_io_executor* running);
 
 /// Runs an engine on `executor`, until a `close_command` has finished or the execution context
 /// shuts down.

@@ -1,5 +1,7 @@
 #include "net/locator.hpp"
 
+#include "common/signals.hpp"
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
@@ -27,7 +29,7 @@ void locator::locate(const asio::any_io_executor& executor, handler done) {
     if (looking_)
         return;
     try {
-        std::thread{&locator::look_up, shared_from_this()}.detach();
+        with_signals_blocked([&] { std::thread{&locator::look_up, shared_from_this()}.detach(); });
         looking_ = true;
     } catch (const std::system_error& no_thread) {
         error_ = no_thread.code();

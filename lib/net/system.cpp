@@ -1,5 +1,9 @@
 #include "net/system.hpp"
 
+#include "common/signals.hpp"
+
+#include <boost/asio/system_executor.hpp>
+
 #include <array>
 #include <cerrno>
 #include <ctime>
@@ -18,6 +22,15 @@ core::time_point steady_now() noexcept {
 
 core::instant now() noexcept {
     return {steady_now(), std::chrono::system_clock::now()};
+}
+
+const boost::asio::any_io_executor& last_resort_executor() {
+    static const auto executor = with_signals_blocked([] {
+        const boost::asio::system_executor pool;
+        static_cast<void>(pool.context());
+        return boost::asio::any_io_executor{pool};
+    });
+    return executor;
 }
 
 core::identity new_identity() {

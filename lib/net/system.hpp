@@ -2,8 +2,10 @@
 
 // What the core needs from the operating system.
 
+#include "core/base/time.hpp"
 #include "core/engine.hpp"
-#include "core/time.hpp"
+
+#include <boost/asio/any_io_executor.hpp>
 
 namespace redlock::net {
 
@@ -11,6 +13,9 @@ namespace redlock::net {
 core::time_point steady_now() noexcept;
 
 core::instant now() noexcept;
+
+/// For completions that have no other executor. Its threads start at the first call.
+const boost::asio::any_io_executor& last_resort_executor();
 
 /// With fresh random bits at every call, so a forked process gets its own.
 core::identity new_identity();

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/time.hpp"
+#include "common/fork.hpp"
+#include "core/base/time.hpp"
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -37,7 +39,13 @@ public:
                                     std::forward<Handler>(handler));
     }
 
+    void cancel() {
+        boost::system::error_code ignored;
+        descriptor_.cancel(ignored);
+    }
+
     void close() {
+        private_.reset();
         boost::system::error_code ignored;
         descriptor_.close(ignored);
     }
@@ -51,6 +59,7 @@ private:
     }
 
     boost::asio::posix::stream_descriptor descriptor_;
+    std::optional<private_descriptor> private_{descriptor_.native_handle()};
     std::uint64_t expiries_ = 0;
 };
 

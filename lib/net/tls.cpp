@@ -54,8 +54,7 @@ void load(std::string_view option, const std::string& file, const auto& into_con
     if (!file.empty())
         into_context(file, error);
     if (error)
-        core::refuse_option(
-            fmt::format("cannot use {:?} as {}: {}", file, option, error.message()));
+        refuse_option(fmt::format("cannot use {:?} as {}: {}", file, option, error.message()));
 }
 
 } // namespace
@@ -65,12 +64,12 @@ std::shared_ptr<tls_context> make_tls_context(const tls_options& options,
     if (std::ranges::none_of(nodes, &core::node_address::tls)) {
         if (!(options.ca_file + options.certificate_file + options.key_file + options.server_name)
                  .empty())
-            core::refuse_option(
+            refuse_option(
                 "there are TLS options, but no node uses TLS; start the addresses with rediss://");
         return nullptr;
     }
     if (options.certificate_file.empty() && !options.key_file.empty())
-        core::refuse_option("there is a TLS key, but no certificate");
+        refuse_option("there is a TLS key, but no certificate");
 
     auto made = std::make_shared<tls_context>();
     made->server_name = options.server_name;
@@ -95,7 +94,7 @@ std::shared_ptr<tls_context> make_tls_context(const tls_options& options,
          });
     if (!options.certificate_file.empty() &&
         ::SSL_CTX_check_private_key(settings.native_handle()) != 1)
-        core::refuse_option("the TLS key is not that of the certificate");
+        refuse_option("the TLS key is not that of the certificate");
     return made;
 }
 

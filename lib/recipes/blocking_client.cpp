@@ -3,6 +3,7 @@
 #include "recipes/shared_loop.hpp"
 
 #include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/post.hpp>
 
@@ -15,7 +16,7 @@ namespace asio = boost::asio;
 
 class blocking_client::loop {
 public:
-    explicit loop(const client_options& options) : locks_{events_.get_executor(), options} {}
+    explicit loop(const client_options& options) : locks_{executor_, options} {}
     loop(const loop&) = delete;
     loop& operator=(const loop&) = delete;
 
@@ -25,6 +26,7 @@ public:
     }
 
     client& locks() noexcept { return locks_; }
+    [[nodiscard]] bool is_inherited() const noexcept { return events_.is_inherited(); }
 
     /// Gives `start` a completion token, and waits for the call that it makes.
     template <class Result = std::monostate, class Start>
@@ -35,8 +37,7 @@ public:
         const auto signal =
             stop.stop_possible() ? std::make_shared<asio::cancellation_signal>() : nullptr;
         const auto on_stop = [&] {
-            asio::post(events_.get_executor(),
-                       [signal] { signal->emit(asio::cancellation_type::terminal); });
+            asio::post(executor_, [signal] { signal->emit(asio::cancellation_type::terminal); });
         };
         std::optional<std::stop_callback<decltype(on_stop)>> cancel;
         auto on_done = [&](std::exception_ptr thrown, auto... value) {
@@ -45,8 +46,10 @@ public:
             call.finish();
         };
         call.run([&] {
-            start(with_report(asio::bind_cancellation_slot(
-                signal ? signal->slot() : asio::cancellation_slot{}, std::move(on_done))));
+            // Bound to this loop, since the call may be on a lease that is not this client's.
+            start(with_report(
+                asio::bind_cancellation_slot(signal ? signal->slot() : asio::cancellation_slot{},
+                                             asio::bind_executor(executor_, std::move(on_done)))));
             cancel.emplace(stop, on_stop);
         });
         if (failure)
@@ -56,25 +59,43 @@ public:
 
 private:
     detail::shared_loop events_;
+    asio::any_io_executor executor_ = events_.get_executor();
     client locks_;
 };
 
 blocking_client::blocking_client(const client_options& options)
     : loop_{std::make_unique<loop>(options)} {}
 
-blocking_client::~blocking_client() = default;
+blocking_client::~blocking_client() {
+    if (loop_->is_inherited()) // Its thread was not copied, and may have held any of its mutexes.
+        static_cast<void>(loop_.release());
+}
+
+blocking_client::scoped_lease::scoped_lease(blocking_client& owner, name_list names,
+                                            const acquire_options& options,
+                                            const std::stop_token& stop)
+    : locks{&owner},
+      held{names.names.size() == 1 ? owner.acquire(names.names.front(), options, stop)
+                                   : owner.acquire_all(std::move(names), options, stop)} {}
+
+blocking_client::scoped_lease::~scoped_lease() {
+    try {
+        locks->release(held);
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): its destructor releases too.
+    }
+}
 
 client& blocking_client::async() noexcept {
     return loop_->locks();
 }
 
-lease blocking_client::acquire(std::string_view name, const acquire_options& options,
+lease blocking_client::acquire(name_view name, const acquire_options& options,
                                const std::stop_token& stop) {
     return loop_->await<lease>(
         [&](auto done) { async().async_acquire(name, options, std::move(done)); }, stop);
 }
 
-lease blocking_client::try_acquire(std::string_view name, const acquire_options& options) {
+lease blocking_client::try_acquire(name_view name, const acquire_options& options) {
     return loop_->await<lease>(
         [&](auto done) { async().async_try_acquire(name, options, std::move(done)); });
 }
@@ -113,28 +134,35 @@ std::string blocking_client::export_lease(lease& held) {
     return loop_->await<std::string>([&](auto done) { held.async_export(std::move(done)); });
 }
 
-report blocking_client::inspect(std::string_view name) {
+report blocking_client::inspect(name_view name) {
     return loop_->await<report>([&](auto done) { async().async_inspect(name, std::move(done)); });
 }
 
-report blocking_client::observe(std::string_view name, const report& known,
-                                const std::stop_token& stop) {
+report blocking_client::observe(name_view name, const report& known, const std::stop_token& stop) {
     return loop_->await<report>(
         [&](auto done) { async().async_observe(name, known, std::move(done)); }, stop);
 }
 
-std::vector<std::string> blocking_client::list(std::string_view pattern) {
+std::vector<std::string> blocking_client::list(name_view pattern) {
     return loop_->await<std::vector<std::string>>(
         [&](auto done) { async().async_list(pattern, std::move(done)); });
 }
 
-report blocking_client::break_lock(std::string_view name, bool force) {
+report blocking_client::break_lock(name_view name, bool force) {
     return loop_->await<report>(
         [&](auto done) { async().async_break(name, force, std::move(done)); });
 }
 
 void blocking_client::wait_ready(std::optional<interval> timeout, const std::stop_token& stop) {
     loop_->await([&](auto done) { async().async_wait_ready(timeout, std::move(done)); }, stop);
+}
+
+void blocking_client::drain(std::optional<interval> timeout) {
+    loop_->await([&](auto done) { async().async_drain(timeout, std::move(done)); });
+}
+
+void blocking_client::close() {
+    loop_->await([&](auto done) { async().async_close(std::move(done)); });
 }
 
 std::vector<node_health> blocking_client::health() const {

@@ -3,7 +3,9 @@
 #include <redlock/error.hpp>
 
 #include <spdlog/fmt/fmt.h>
+#include <spdlog/logger.h>
 
+#include <algorithm>
 #include <map>
 #include <system_error>
 #include <utility>
@@ -11,11 +13,12 @@
 namespace redlock::detail {
 namespace {
 
+using namespace std::chrono_literals;
+
 struct held_lock {
     lease won;
     bool shared;
     std::size_t entries = 1;
-    std::stop_source loss{std::nostopstate};
 };
 
 /// The name is a view into the lease.
@@ -27,6 +30,12 @@ std::map<lock_key, held_lock>& held_by_this_thread() noexcept {
     return held;
 }
 
+/// The name of this thread's latest `lock`, until it unlocks anything or a try fails.
+std::string& just_locked() noexcept {
+    thread_local std::string name;
+    return name;
+}
+
 held_lock* find_held(const lock_key& key) noexcept {
     const auto found = held_by_this_thread().find(key);
     return found != held_by_this_thread().end() ? &found->second : nullptr;
@@ -34,10 +43,9 @@ held_lock* find_held(const lock_key& key) noexcept {
 
 } // namespace
 
-basic_mutex::basic_mutex(blocking_client& locks, std::string_view name,
-                         const acquire_options& options, reentry rule)
-    : locks_{&locks}, name_{name}, task_{options.task}, options_{options}, rule_{rule} {
-    options_.task = task_;
+basic_mutex::basic_mutex(blocking_client& locks, name_view name, const acquire_options& options,
+                         reentry rule)
+    : locks_{&locks}, name_{name}, options_{options}, rule_{rule} {
     options_.fence = true;
     options_.owner.reset();
 }
@@ -46,6 +54,8 @@ bool basic_mutex::reenter() const {
     held_lock* held = find_held({locks_, name_});
     if (held == nullptr)
         return false;
+    if (!held->won.valid() && held->won.report().code == errc::forked)
+        throw error{held->won.report()};
     if (rule_ == reentry::refused || held->shared) {
         throw std::system_error{make_error_code(std::errc::resource_deadlock_would_occur),
                                 fmt::format("this thread already holds {:?}; only a "
@@ -75,10 +85,29 @@ acquire_options basic_mutex::terms(bool shared) const noexcept {
 void basic_mutex::acquire(bool shared) const {
     if (!reenter())
         static_cast<void>(keep(locks_->acquire(name_, terms(shared)), shared));
+    just_locked() = name_;
 }
 
-bool basic_mutex::try_acquire(bool shared) const {
+bool basic_mutex::try_once(bool shared) const {
     return reenter() || keep(locks_->try_acquire(name_, terms(shared)), shared);
+}
+
+/// `std::lock` locks one mutex, tries the others, and starts again from the one that was busy. A
+/// release goes straight to a waiter, so among rivals those tries would all keep failing. So the
+/// thread that has the name that sorts first waits for the others, which their holders give up.
+bool basic_mutex::try_acquire(bool shared) const {
+    using std::chrono::steady_clock;
+    const steady_clock::time_point started = steady_clock::now();
+    if (try_once(shared))
+        return true;
+    const std::string first = std::exchange(just_locked(), {});
+    if (first.empty() || first >= name_)
+        return false;
+    const interval patience = std::clamp<interval>(10 * (steady_clock::now() - started), 20ms, 1s);
+    if (!try_acquire_for(shared, patience))
+        return false;
+    just_locked() = first;
+    return true;
 }
 
 bool basic_mutex::try_acquire_for(bool shared, interval patience) const {
@@ -92,12 +121,20 @@ bool basic_mutex::try_acquire_for(bool shared, interval patience) const {
         if (failure.code() != errc::timed_out)
             throw;
     }
-    return try_acquire(shared); // The time was too short to find out.
+    return try_once(shared); // The time was too short to find out.
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): spdlog catches what its sinks throw.
 void basic_mutex::unlock() noexcept {
     held_lock* held = find_held({locks_, name_});
-    if (held == nullptr || --held->entries != 0)
+    if (held == nullptr) {
+        return locks_->async().logger()->error(
+            "redlock: {:?} was unlocked by a thread that does not hold it, which changes nothing; "
+            "unlock a mutex on the thread that locked it",
+            name_);
+    }
+    just_locked().clear();
+    if (--held->entries != 0)
         return;
     auto last = held_by_this_thread().extract({locks_, name_});
     try {
@@ -117,20 +154,8 @@ std::uint64_t basic_mutex::fence() const noexcept {
 }
 
 std::stop_token basic_mutex::stop_token() const {
-    held_lock* held = find_held({locks_, name_});
-    if (held == nullptr || !held->won.valid()) {
-        const std::stop_source stopped;
-        stopped.request_stop();
-        return stopped.get_token();
-    }
-    if (!held->loss.stop_possible()) {
-        held->loss = {};
-        held->won.async_wait_lost([loss = held->loss](error_code released) {
-            if (!released)
-                loss.request_stop();
-        });
-    }
-    return held->loss.get_token();
+    const held_lock* held = find_held({locks_, name_});
+    return held != nullptr ? held->won.stop_token() : lease{}.stop_token();
 }
 
 } // namespace redlock::detail

@@ -3,11 +3,16 @@
 
 #include <redlock/scheduled_job.hpp>
 
+#include "client/guarded_run.hpp"
+#include "client/submit.hpp"
+#include "common/fork.hpp"
+#include "common/refusal.hpp"
+#include "common/signals.hpp"
+
 #include <redlock/error.hpp>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
-#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -33,21 +38,12 @@ using wall_clock = std::chrono::system_clock;
 using wall_time = wall_clock::time_point;
 
 constexpr auto results = asio::as_tuple(asio::use_awaitable);
-constexpr interval longest_record = std::chrono::days{365};
 
 /// A run that is just ending is no reason to skip a tick.
 constexpr auto grace = 200ms;
 
 std::string as_text(sys_seconds tick) {
     return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(wall_clock::to_time_t(tick)));
-}
-
-interval checked(std::string_view option, interval length) {
-    if (length >= 1ms && length <= longest_record)
-        return length;
-    throw error{{.code = errc::invalid_option,
-                 .detail = fmt::format("{} is {:g} s; it must be from 1 ms to 365 days", option,
-                                       length.count())}};
 }
 
 } // namespace
@@ -62,18 +58,22 @@ public:
           when_{std::move(when)},
           options_{std::move(options)} {}
 
-    void start(std::function<void(std::exception_ptr)> done) {
+    void start(asio::any_completion_handler<void(std::exception_ptr)> done) {
+        home_.refuse_if_inherited();
         asio::co_spawn(
             strand_, [self = shared_from_this()] { return self->follow_schedule(); },
-            std::move(done));
+            [done = std::move(done)](std::exception_ptr failure) mutable {
+                done(std::move(failure));
+            });
     }
 
     void stop() {
-        if (stopped_.exchange(true) || !started_)
+        if (stopped_.exchange(true) || !started_ || home_.is_inherited())
             return;
         asio::post(strand_, [self = shared_from_this()] {
             self->timer_.cancel();
-            self->interrupt();
+            if (self->run_)
+                self->run_->cancel();
         });
     }
 
@@ -219,7 +219,7 @@ private:
 
         const interval lifetime = std::max<interval>(max_skew_, due.next - due.at) + max_delay_;
         std::tie(code) =
-            co_await turn.async_release_after(std::min(lifetime, longest_record), results);
+            co_await turn.async_release_after(std::min(lifetime, longest_interval), results);
         co_return report{.code = code, .name = record};
     }
 
@@ -240,18 +240,16 @@ private:
     }
 
     asio::awaitable<void> run(const tick& due, lease& held) {
-        run_stop_ = {};
-        const job_run current{due.at, held, run_stop_.get_token()};
-        held.async_wait_lost(asio::bind_executor(
-            strand_, [self = shared_from_this(), stop = run_stop_](error_code released) {
-                if (!released && stop == self->run_stop_)
-                    self->interrupt();
-            }));
+        run_ = std::make_shared<guarded_run>(strand_);
+        if (stopped_)
+            run_->cancel();
+        const job_run current{due.at, held, run_->stop_token()};
+        const guarded_run::body work = [&] {
+            return body_.coroutine ? body_.coroutine(current) : call_function(current);
+        };
         log(spdlog::level::info, due, "running here");
         try {
-            if (!held.valid())
-                throw error{held.report()};
-            co_await call_body(current);
+            co_await run_->run(held, work);
         } catch (const std::exception& thrown) {
             const bool obeyed = current.stop.stop_requested();
             log(obeyed ? spdlog::level::warn : spdlog::level::err, due,
@@ -260,65 +258,50 @@ private:
         } catch (...) {
             log(spdlog::level::err, due, "the run failed with an unknown exception");
         }
-        signal_.slot().clear();
+        run_ = nullptr;
         co_await held.async_release(results);
     }
 
-    asio::awaitable<void> call_body(const job_run& current) {
-        if (body_.coroutine) {
-            co_await asio::co_spawn(
-                strand_,
-                [&] {
-                    // A cancellation that came before this was lost, so it is sent again.
-                    if (stopped_ || current.stop.stop_requested())
-                        asio::post(strand_, [self = shared_from_this()] { self->interrupt(); });
-                    return body_.coroutine(current);
-                },
-                asio::bind_cancellation_slot(signal_.slot(), asio::use_awaitable));
-        } else {
-            if (stopped_)
-                run_stop_.request_stop();
-            asio::thread_pool own_thread{1};
-            co_await asio::co_spawn(
-                own_thread, [&]() -> asio::awaitable<void> { co_return body_.function(current); },
-                asio::bind_cancellation_slot(asio::cancellation_slot{}, asio::use_awaitable));
-        }
+    asio::awaitable<void> call_function(const job_run& current) {
+        auto own_thread = with_signals_blocked([] { return asio::thread_pool{1}; });
+        co_await asio::co_spawn(
+            own_thread, [&]() -> asio::awaitable<void> { co_return body_.function(current); },
+            asio::bind_cancellation_slot(asio::cancellation_slot{}, asio::use_awaitable));
     }
 
-    void interrupt() {
-        run_stop_.request_stop();
-        signal_.emit(asio::cancellation_type::terminal);
-    }
-
+    home_process home_;
     job_body body_;
     client* locks_;
     std::shared_ptr<spdlog::logger> logger_ = locks_->logger();
     std::string name_;
     schedule when_;
     job_options options_;
-    interval max_delay_ = checked("max_delay", options_.max_delay.value_or(locks_->max_ttl() / 2));
-    interval max_skew_ = checked("max_clock_skew", options_.max_clock_skew);
+    interval max_delay_ =
+        checked_length("max_delay", options_.max_delay.value_or(locks_->max_ttl() / 2));
+    interval max_skew_ = checked_length("max_clock_skew", options_.max_clock_skew);
 
-    asio::strand<asio::any_io_executor> strand_{locks_->get_executor()};
+    strand strand_{locks_->get_executor()};
     asio::steady_timer timer_{strand_};
     std::atomic<bool> started_ = false;
     std::atomic<bool> stopped_ = false;
-    std::stop_source run_stop_;
-    asio::cancellation_signal signal_;
+    std::shared_ptr<guarded_run> run_; ///< Null between runs.
 };
 
-void start(const std::shared_ptr<job_runner>& job, std::function<void(std::exception_ptr)> done) {
+void start(const std::shared_ptr<job_runner>& job, asio::cancellation_slot slot,
+           asio::any_completion_handler<void(std::exception_ptr)> done) {
+    if (slot.is_connected()) {
+        slot.assign([job](asio::cancellation_type type) {
+            if (heeds(irreversible, type))
+                job->stop();
+        });
+    }
     job->start(std::move(done));
-}
-
-void stop(const std::shared_ptr<job_runner>& job) {
-    job->stop();
 }
 
 } // namespace detail
 
-scheduled_job::scheduled_job(detail::job_body body, client& locks, std::string_view name,
-                             schedule when, job_options options)
+scheduled_job::scheduled_job(detail::job_body body, client& locks, name_view name, schedule when,
+                             job_options options)
     : executor_{locks.get_executor()},
       runner_{std::make_shared<detail::job_runner>(std::move(body), locks, name, std::move(when),
                                                    std::move(options))} {}

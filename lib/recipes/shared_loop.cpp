@@ -24,6 +24,7 @@ template <class Inner>
 struct shared_loop::executor {
     template <class Function>
     void execute(Function&& function) const {
+        loop->home_.refuse_if_inherited();
         if (inner.running_in_this_thread() || starting_on() == loop)
             return inner.execute(std::forward<Function>(function));
         // Locked first, since the function may be what lets another thread destroy the loop.
@@ -113,6 +114,7 @@ void shared_loop::run_until(::sem_t& finished) noexcept {
 
 void shared_loop::call::run(const std::function<void()>& start) {
     shared_loop& loop = *loop_;
+    loop.home_.refuse_if_inherited();
     if (loop.io_.get_executor().running_in_this_thread()) {
         throw std::system_error{make_error_code(std::errc::resource_deadlock_would_occur),
                                 "a blocking call inside its own client's handler"};

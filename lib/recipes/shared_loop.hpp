@@ -1,5 +1,8 @@
 #pragma once
 
+#include "common/fork.hpp"
+#include "common/signals.hpp"
+
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -45,6 +48,9 @@ public:
 
     [[nodiscard]] boost::asio::any_io_executor get_executor() noexcept;
 
+    /// In a forked child, its calls and its executor throw, and it must not be destroyed.
+    [[nodiscard]] bool is_inherited() const noexcept { return home_.is_inherited(); }
+
     /// Waits until the loop has run out of work.
     void join() noexcept;
 
@@ -59,6 +65,7 @@ private:
     void run_until(::sem_t& finished) noexcept;
     void hand_back(bool to_keeper);
 
+    home_process home_;
     boost::asio::io_context io_;
     boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{
         io_.get_executor()};
@@ -70,7 +77,8 @@ private:
     std::uint64_t finished_calls_ = 0;
     bool roused_ = false;
     bool joining_ = false;
-    std::thread keeper_{&shared_loop::keep, this};
+    std::thread keeper_ =
+        with_signals_blocked([this] { return std::thread{&shared_loop::keep, this}; });
 };
 
 } // namespace redlock::detail

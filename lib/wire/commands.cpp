@@ -1,5 +1,6 @@
 #include "wire/commands.hpp"
 
+#include "wire/lock_value.hpp"
 #include "wire/scripts.hpp"
 
 #include <redlock/options.hpp>
@@ -46,13 +47,13 @@ own_keys::own_keys(std::string_view key_prefix)
       fences{fmt::format("{}{}fences", key_prefix, reserved_prefix)},
       waiting{fmt::format("{}{}waiting", key_prefix, reserved_prefix)} {}
 
-std::uint32_t fence_slot(std::string_view key) noexcept {
-    constexpr std::uint32_t slots = 1024;
+std::uint32_t fence_counter(std::string_view key) noexcept {
+    constexpr std::uint32_t counters = 1024;
     key =
         key.substr(0, key.find(slot_infix)); // So that fences rise across the slots of a semaphore.
     boost::crc_32_type checksum;
     checksum.process_bytes(key.data(), key.size());
-    return checksum.checksum() % slots;
+    return checksum.checksum() % counters;
 }
 
 void write_auth(std::string& out, std::string_view user, std::string_view password) {
@@ -98,61 +99,77 @@ void lock_writer::begin(const script& called, lock_requests locks, std::size_t a
         write_argument(*out_, lock.key);
 }
 
-void lock_writer::set(const lock_request& lock) {
-    write_command(*out_, "SET", lock.key, lock.value, "NX", "PX", lock.ttl.count());
+template <class Kind>
+void lock_writer::with_fences(const script& called, lock_requests locks) {
+    begin(called, locks, 4 * locks.size(), {keys_->waiting, keys_->fences});
+    for (const auto& [key, value, what] : locks) {
+        const auto& asked = std::get<Kind>(*what);
+        write_arguments(*out_, value, asked.ttl.count(), fence_counter(key), asked.fence);
+    }
 }
 
-void lock_writer::release(lock_requests locks) {
+void lock_writer::write(lock_requests locks) {
+    std::visit([&](const auto& first) { write(first, locks); }, *locks.front().what);
+}
+
+void lock_writer::write(const ask::wait&, lock_requests locks) {
+    begin(scripts::wait, locks, 1 + (4 * locks.size()), {keys_->waiting});
+    write_argument(*out_, queue_patience.count());
+    for (const lock_request& lock : locks) {
+        const auto& [ttl, place, terms] = std::get<ask::wait>(*lock.what);
+        write_arguments(*out_, lock.value, ttl.count(),
+                        place.is_proposal ? -place.number : place.number, terms);
+    }
+}
+
+void lock_writer::write(const ask::release&, lock_requests locks) {
     begin(scripts::release, locks, locks.size(), {keys_->waiting});
     for (const lock_request& lock : locks)
         write_argument(*out_, lock.value);
 }
 
-void lock_writer::renew(lock_requests locks) {
+void lock_writer::write(const ask::acquire& asked, lock_requests one) {
+    write_command(*out_, "SET", one.front().key, one.front().value, "NX", "PX", asked.ttl.count());
+}
+
+void lock_writer::write(const ask::take&, lock_requests locks) {
+    with_fences<ask::take>(scripts::take, locks);
+}
+
+void lock_writer::write(const ask::swap&, lock_requests locks) {
+    begin(scripts::swap, locks, 3 * locks.size());
+    for (const lock_request& lock : locks) {
+        const auto& [ttl, old_value] = std::get<ask::swap>(*lock.what);
+        write_arguments(*out_, old_value, lock.value, ttl.count());
+    }
+}
+
+void lock_writer::write(const ask::fill& asked, lock_requests one) {
+    write(ask::acquire{asked.ttl}, one);
+}
+
+void lock_writer::write(const ask::confirm&, lock_requests locks) {
+    with_fences<ask::confirm>(scripts::confirm, locks);
+}
+
+void lock_writer::write(const ask::renew&, lock_requests locks) {
     begin(scripts::renew, locks, 2 * locks.size());
     for (const lock_request& lock : locks)
-        write_arguments(*out_, lock.value, lock.ttl.count());
+        write_arguments(*out_, lock.value, std::get<ask::renew>(*lock.what).ttl.count());
 }
 
-void lock_writer::with_fences(const script& called, lock_requests locks) {
-    begin(called, locks, 4 * locks.size(), {keys_->waiting, keys_->fences});
-    for (const lock_request& lock : locks)
-        write_arguments(*out_, lock.value, lock.ttl.count(), fence_slot(lock.key), lock.number);
+void lock_writer::write(const ask::revoke& asked, lock_requests one) {
+    begin(scripts::revoke, one, 2);
+    write_arguments(*out_, one.front().value, asked.force ? "" : format_tag);
 }
 
-void lock_writer::take(lock_requests locks) {
-    with_fences(scripts::take, locks);
-}
-
-void lock_writer::confirm(lock_requests locks) {
-    with_fences(scripts::confirm, locks);
-}
-
-void lock_writer::wait(lock_requests locks) {
-    begin(scripts::wait, locks, 1 + (4 * locks.size()), {keys_->waiting});
-    write_argument(*out_, queue_patience.count());
-    for (const lock_request& lock : locks)
-        write_arguments(*out_, lock.value, lock.ttl.count(), lock.number, lock.text);
-}
-
-void lock_writer::inspect(lock_requests locks) {
+void lock_writer::write(const ask::inspect&, lock_requests locks) {
     begin(scripts::inspect, locks, 0);
 }
 
-void lock_writer::swap_values(lock_requests locks) {
-    begin(scripts::swap, locks, 3 * locks.size());
-    for (const lock_request& lock : locks)
-        write_arguments(*out_, lock.text, lock.value, lock.ttl.count());
-}
-
-void lock_writer::revoke(const lock_request& lock) {
-    begin(scripts::revoke, {&lock, 1}, 2);
-    write_arguments(*out_, lock.value, lock.text);
-}
-
-void lock_writer::scan(std::string_view pattern, std::string_view cursor) {
+void lock_writer::write(const ask::scan& asked, lock_requests) {
     begin(scripts::scan, {}, 2);
-    write_arguments(*out_, cursor, pattern);
+    write_arguments(*out_, asked.cursor, asked.pattern);
 }
 
 } // namespace redlock::wire

@@ -2,6 +2,7 @@
 
 // Requests as bytes. Every argument has a length prefix, so no name or label is ever syntax.
 
+#include "wire/requests.hpp"
 #include "wire/script.hpp"
 
 #include <chrono>
@@ -17,8 +18,10 @@ namespace redlock::wire {
 /// The library's own keys start with this, after the key prefix.
 inline constexpr std::string_view reserved_prefix = "__redlock__:";
 
-/// A script blocks its server, so one call takes at most this many locks.
-inline constexpr std::size_t max_locks_per_script = 256;
+/// How many requests of this kind one command takes. A script blocks its server, so it is limited.
+constexpr std::size_t locks_per_command(const request& kind) noexcept {
+    return is<ask::acquire, ask::fill, ask::revoke, ask::scan>(kind) ? 1 : 256;
+}
 
 /// Lua's numbers are exact only below this.
 inline constexpr std::uint64_t fence_limit = std::uint64_t{1} << 53U;
@@ -27,11 +30,9 @@ inline constexpr std::uint64_t fence_limit = std::uint64_t{1} << 53U;
 inline constexpr std::chrono::milliseconds queue_patience{1000};
 
 struct lock_request {
-    std::string_view key{};
-    std::string_view value{};
-    std::chrono::milliseconds ttl{};
-    std::int64_t number = 0; ///< A fence or a ticket.
-    std::string_view text{}; ///< What to replace, or a waiter's terms.
+    std::string_view key;
+    std::string_view value;
+    const request* what;
 };
 
 using lock_requests = std::span<const lock_request>;
@@ -45,7 +46,7 @@ struct own_keys {
 };
 
 /// Which of a fixed number of counters serves a key. Part of the stored format.
-std::uint32_t fence_slot(std::string_view key) noexcept;
+std::uint32_t fence_counter(std::string_view key) noexcept;
 
 void write_auth(std::string& out, std::string_view user, std::string_view password);
 void write_server_info(std::string& out);
@@ -60,23 +61,28 @@ public:
     lock_writer(std::string& out, const own_keys& keys, script_set cached) noexcept
         : out_{&out}, keys_{&keys}, cached_{cached} {}
 
-    void set(const lock_request& lock);
-    void release(lock_requests locks);
-    void renew(lock_requests locks);
-    void take(lock_requests locks);
-    void confirm(lock_requests locks);
-    void wait(lock_requests locks);
-    void inspect(lock_requests locks);
-    void swap_values(lock_requests locks);
-    void revoke(const lock_request& lock);
-    void scan(std::string_view pattern, std::string_view cursor);
+    /// One command, for up to `locks_per_command` requests of one kind.
+    void write(lock_requests locks);
 
     [[nodiscard]] script_set used() const noexcept { return used_; }
 
 private:
     void begin(const script& called, lock_requests locks, std::size_t arguments,
                std::initializer_list<std::string_view> leading_keys = {});
+    template <class Kind>
     void with_fences(const script& called, lock_requests locks);
+
+    void write(const ask::wait&, lock_requests locks);
+    void write(const ask::release&, lock_requests locks);
+    void write(const ask::acquire& asked, lock_requests one);
+    void write(const ask::take&, lock_requests locks);
+    void write(const ask::swap&, lock_requests locks);
+    void write(const ask::fill& asked, lock_requests one);
+    void write(const ask::confirm&, lock_requests locks);
+    void write(const ask::renew&, lock_requests locks);
+    void write(const ask::revoke& asked, lock_requests one);
+    void write(const ask::inspect&, lock_requests locks);
+    void write(const ask::scan& asked, lock_requests);
 
     std::string* out_;
     const own_keys* keys_;

@@ -15,17 +15,17 @@ Number take_number(std::string_view& text) {
     Number number = 0;
     const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc{} || stop == text.data() + text.size())
-        throw protocol_error{"a malformed notice"};
+        throw protocol_error{protocol_error::kind::malformed};
     text.remove_prefix(static_cast<std::size_t>(stop - text.data()) + 1);
     return number;
 }
 
 } // namespace
 
-std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& request,
+std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& asked,
                         std::string_view channel) {
-    return fmt::format("{} {}:{}:{} {}", granted_ttl.count(), request.call, request.attempt,
-                       request.started.count(), channel);
+    return fmt::format("{} {}:{}:{} {}", granted_ttl.count(), asked.call, asked.attempt,
+                       asked.started.count(), channel);
 }
 
 std::optional<grant_notice> read_push(const reply& from) {

@@ -20,7 +20,7 @@ struct wait_request {
 };
 
 /// With no channel, the waiter is granted the lock without a notice.
-std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& request,
+std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& asked,
                         std::string_view channel);
 
 struct grant_notice {

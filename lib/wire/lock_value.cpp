@@ -1,11 +1,12 @@
 #include "wire/lock_value.hpp"
 
+#include <cctz/time_zone.h>
 #include <spdlog/fmt/chrono.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <charconv>
-#include <ctime>
+#include <utility>
 
 namespace redlock::wire {
 namespace {
@@ -25,18 +26,20 @@ void append_id(std::string& out, const unique_id& id) {
     out.append(digits.data(), end - 1);
 }
 
-std::string tag_of(key_kind kind) {
-    return kind == key_kind::lease ? fmt::format("{} ", format_tag)
-                                   : fmt::format("{}:{} ", format_tag, to_string(kind));
-}
+/// How the value of each kind of key starts.
+constexpr std::array<std::pair<key_kind, std::string_view>, 5> tags{
+    {{key_kind::lease, "redlock/1 "},
+     {key_kind::shared, "redlock/1:shared "},
+     {key_kind::exported, "redlock/1:exported "},
+     {key_kind::record, "redlock/1:record "},
+     {key_kind::tombstone, "redlock/1:tombstone "}}};
 
 key_kind kind_of(std::string_view value) {
-    using enum key_kind;
-    for (const key_kind kind : {lease, shared, exported, record, tombstone}) {
-        if (value.starts_with(tag_of(kind)))
+    for (const auto& [kind, tag] : tags) {
+        if (value.starts_with(tag))
             return kind;
     }
-    return foreign;
+    return key_kind::foreign;
 }
 
 std::int64_t read_number(std::string_view digits) {
@@ -46,13 +49,13 @@ std::int64_t read_number(std::string_view digits) {
 }
 
 system_clock::time_point read_time(const std::string& text) {
-    constexpr int last_year = 2200 - 1900; // The clock's nanoseconds overflow soon after.
-    std::tm fields{};
-    const char* fraction = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &fields);
-    if (fraction == nullptr || fields.tm_year < 0 || fields.tm_year > last_year)
-        return {};
-    return system_clock::from_time_t(::timegm(&fields)) +
-           std::chrono::milliseconds{read_number(fraction)};
+    using stored_time = std::chrono::sys_time<std::chrono::milliseconds>;
+    // The system clock's nanoseconds cannot hold every year that a value may name.
+    constexpr stored_time last =
+        std::chrono::floor<stored_time::duration>(system_clock::time_point::max());
+    stored_time time;
+    const bool parsed = cctz::parse("%Y-%m-%dT%H:%M:%E*SZ", text, cctz::utc_time_zone(), &time);
+    return parsed && time >= stored_time{} && time <= last ? time : stored_time{};
 }
 
 } // namespace
@@ -92,7 +95,8 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
 }
 
 std::string retag(std::string_view lease_value, key_kind kind) {
-    return tag_of(kind).append(lease_value.substr(lease_value.find(' ') + 1));
+    const auto* tag = std::ranges::find(tags, kind, &decltype(tags)::value_type::first);
+    return std::string{tag->second}.append(lease_value.substr(lease_value.find(' ') + 1));
 }
 
 holder read_value(std::string_view value) {

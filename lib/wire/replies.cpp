@@ -8,7 +8,7 @@ namespace {
 
 void expect(bool condition) {
     if (!condition)
-        throw protocol_error{"a reply that does not fit its request"};
+        throw protocol_error{protocol_error::kind::unexpected};
 }
 
 /// The first word after the label.
@@ -67,20 +67,18 @@ std::span<const element> read_array(const reply& from, std::size_t size) {
 
 server_info read_server_info(const reply& from) {
     const std::string_view info = read_text(from);
-    if (const std::string_view valkey = field(info, "\nvalkey_version:"); !valkey.empty()) {
-        const std::string_view mode = field(info, "\nserver_mode:");
-        return {mode.empty() ? field(info, "\nredis_mode:") : mode,
-                "Valkey " + std::string{valkey}};
-    }
-    const std::string redis{field(info, "\nredis_version:")};
-    return {field(info, "\nredis_mode:"), redis.empty() ? "" : "Redis " + redis};
+    const std::string_view mode = field(info, "\nserver_mode:");
+    return {.mode = mode.empty() ? field(info, "\nredis_mode:") : mode,
+            .redis_version = field(info, "\nredis_version:"),
+            .valkey_version = field(info, "\nvalkey_version:")};
 }
 
-std::vector<std::string> read_scan(const reply& from) {
+scan_step read_scan(const reply& from) {
     expect(from.type == reply_type::array && !from.elements.empty());
-    std::vector<std::string> texts(from.elements.size());
-    std::ranges::transform(from.elements, texts.begin(), read_text);
-    return texts;
+    scan_step step{std::string{read_text(from.elements.front())}, {}};
+    for (const element& key : std::span{from.elements}.subspan(1))
+        step.keys.emplace_back(read_text(key));
+    return step;
 }
 
 bool is_configuration_error(std::string_view error) noexcept {

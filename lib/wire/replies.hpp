@@ -38,13 +38,19 @@ std::span<const element> read_array(const reply& from, std::size_t size);
 /// From `INFO server`. What it does not say is empty.
 struct server_info {
     std::string_view mode; ///< "standalone", "cluster" or "sentinel".
-    std::string version;   ///< Such as "Redis 7.0.15".
+    std::string_view redis_version;
+    std::string_view valkey_version;
 };
 
 server_info read_server_info(const reply& from);
 
-/// The result of scripts/scan.lua: the cursor, and then the keys.
-std::vector<std::string> read_scan(const reply& from);
+/// The result of scripts/scan.lua.
+struct scan_step {
+    std::string cursor{}; ///< "0" after the last step.
+    std::vector<std::string> keys{};
+};
+
+scan_step read_scan(const reply& from);
 
 /// Whether an error reply will recur until someone changes the server or the client's address.
 bool is_configuration_error(std::string_view error) noexcept;

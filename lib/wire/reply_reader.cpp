@@ -82,14 +82,14 @@ void reply_reader::feed(std::string_view bytes) {
 const reply* reply_reader::next() {
     void* whole = nullptr;
     if (redisReaderGetReply(reader_.get(), &whole) != REDIS_OK)
-        throw protocol_error{"a malformed or oversized reply"};
+        throw protocol_error{protocol_error::kind::malformed};
     if (whole == reply_.get())
         return reply_.get();
     if (whole != nullptr)
-        throw protocol_error{"a reply of an unknown type"};
+        throw protocol_error{protocol_error::kind::malformed};
     // hiredis would buffer a string of any announced length.
     if (reader_->len - reader_->pos > 2 * max_string_size)
-        throw protocol_error{"an oversized reply"};
+        throw protocol_error{protocol_error::kind::oversized};
     return nullptr;
 }
 

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,10 +12,13 @@ struct redisReader;
 
 namespace redlock::wire {
 
-/// A peer sent something that no Redis server would. The text never quotes a reply.
-class protocol_error : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
+/// A peer sent something that no Redis server would.
+struct protocol_error : std::exception {
+    enum class kind : std::uint8_t { malformed, oversized, unexpected, unasked };
+
+    explicit protocol_error(kind given) noexcept : cause{given} {}
+
+    kind cause;
 };
 
 enum class reply_type : std::uint8_t { nil, integer, status, error, string, array };

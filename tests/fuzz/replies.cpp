@@ -58,17 +58,17 @@ void play(const std::string& input) {
 
     for (const bool fence : {false, true}) {
         const call held = all.await(tested.try_acquire("free", {.fence = fence}));
-        const call seen = all.await(tested.submit(detail::inspect_command{"free"}));
+        const call seen = all.await(tested.submit(core::inspect_command{"free"}));
         require(seen->report->message().find('\n') == std::string::npos, "a report has two lines");
-        require(!all.await(tested.try_acquire("taken", {.fence = fence}))->grant, "two holders");
+        require(!all.await(tested.try_acquire("taken", {.fence = fence}))->lease, "two holders");
         require(tested.remaining(held) < 1s, "a lease is longer than its ttl");
         all.await(tested.extend(held));
         all.await(tested.release(held));
     }
-    require(!all.await(tested.acquire("taken", {.timeout = 60ms}))->grant, "two holders");
+    require(!all.await(tested.acquire("taken", {.timeout = 60ms}))->lease, "two holders");
     const call waiting = tested.acquire("soon", {.timeout = 300ms});
     require(tested.remaining(all.await(waiting)) < 1s, "a lease is longer than its ttl");
-    all.await(tested.submit(detail::close_command{}));
+    all.await(tested.submit(core::close_command{}));
     require(tested.pending_calls() == 0, "a call never completed");
 }
 

@@ -116,5 +116,67 @@ BOOST_AUTO_TEST_CASE(leaders_follow_each_other_with_rising_fences_and_are_observ
     BOOST_TEST(of_a.async_observe(known, asio::use_future).get().holder.value().task == "b:80");
 }
 
+BOOST_AUTO_TEST_CASE(a_call_on_a_lease_that_is_not_the_clients_returns_at_once) {
+    client_options quiet = options();
+    quiet.health_check_interval = 1h; // So nothing else would wake a caller that runs the loop.
+    blocking_client a{quiet};
+    blocking_client other{quiet};
+    for (int turn = 0; turn != 20; ++turn) {
+        lease empty;
+        lease foreign = other.acquire("lock");
+        a.wait_ready();
+        BOOST_TEST(a.release(empty) == release_status::not_held);
+        BOOST_CHECK_THROW(a.extend(empty), error);
+        BOOST_TEST(a.release(foreign) == release_status::released);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(with_lock_gives_the_result_or_the_exception_or_the_loss_and_releases) {
+    blocking_client a{options()};
+    const auto name_of = [](const lease& held) {
+        return std::make_unique<std::string>(held.name());
+    };
+    BOOST_TEST(*a.with_lock("lock", name_of) == "lock");
+    BOOST_TEST(a.with_lock("pool", {.slots = 1}, name_of)->starts_with("pool"));
+    a.with_lock({"y", "x"}, {.fence = true}, [&](const lease& held) {
+        BOOST_TEST((held.fence("x") != 0 && !a.try_acquire("x") && !a.try_acquire("y")));
+    });
+    BOOST_CHECK_THROW(a.with_lock("lock", [](lease&) { throw std::range_error{"failed"}; }),
+                      std::range_error);
+    const auto outstay = [](const lease& held) {
+        return wait_until([lost = held.stop_token()] { return lost.stop_requested(); });
+    };
+    BOOST_CHECK_EXCEPTION(a.with_lock("lock", {.max_hold = 1s}, outstay), error,
+                          [](const error& why) { return why.code() == errc::lost; });
+    BOOST_TEST(a.try_acquire_all({"lock", "x", "y"}).valid());
+}
+
+BOOST_AUTO_TEST_CASE(a_stop_token_tells_of_a_loss_and_not_of_a_release) {
+    blocking_client a{options()};
+    lease released = a.acquire("released");
+    const lease lost = a.acquire_all({"x", "y"});
+    const std::stop_token of_released = released.stop_token();
+    const std::stop_token of_lost = lost.stop_token();
+    BOOST_TEST((of_lost == lost.stop_token() && !of_lost.stop_requested()));
+    released.release();
+    BOOST_TEST((!released.valid() && released.stop_token().stop_requested()));
+    BOOST_TEST(a.acquire("released").valid());
+    a.close();
+    BOOST_TEST((of_lost.stop_requested() && !of_released.stop_requested()));
+}
+
+BOOST_AUTO_TEST_CASE(a_drain_waits_for_the_work_that_holds_a_lock) {
+    blocking_client a{options()};
+    lease held = a.acquire("lock");
+    auto waiter = std::async(std::launch::async, [&] { return a.acquire("lock"); });
+    auto drained = std::async(std::launch::async, [&] { a.drain(10min); });
+    BOOST_CHECK_THROW(static_cast<void>(waiter.get()), error);
+    a.extend(held);
+    BOOST_TEST((drained.wait_for(0s) == std::future_status::timeout));
+    held.release();
+    drained.get();
+    BOOST_TEST(locks() == 0U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::integration

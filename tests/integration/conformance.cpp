@@ -58,36 +58,46 @@ struct both_servers {
 
 BOOST_FIXTURE_TEST_SUITE(conformance_tests, both_servers)
 
+wire::request random_request(support::dice& dice, std::size_t kind) {
+    namespace ask = wire::ask;
+    const auto ttl = dice.one_of({15'000'000ms, 25'000'000ms});
+    const std::uint64_t fence = wire::fence_limit - 2 - dice.below(1000);
+    const ask::wait waiter{ttl,
+                           {1'900'000'000'000'000 + dice.between(0, 3), dice.one_in(2)},
+                           dice.one_of({"15000000 request ", "15000000 request nobody"})};
+    const std::array<wire::request, 11> all{ask::acquire{ttl},
+                                            ask::revoke{dice.one_in(2)},
+                                            waiter,
+                                            waiter,
+                                            ask::release{},
+                                            ask::release{},
+                                            ask::renew{ttl},
+                                            ask::take{ttl, fence},
+                                            ask::confirm{ttl, fence},
+                                            ask::inspect{},
+                                            ask::swap{ttl, dice.one_of({"x", "y", ""})}};
+    return all.at(kind);
+}
+
 BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
-    using writer = wire::lock_writer;
     support::dice dice{1};
     const wire::own_keys keys{""};
     wire::script_set cached;
-    const auto random_lock = [&] {
+    const auto random_lock = [&](const wire::request& what) {
         return wire::lock_request{dice.one_of({"a"sv, "b"sv, "c"sv}),
-                                  dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}),
-                                  dice.one_of({15'000'000ms, 25'000'000ms}),
-                                  dice.between(-1000, -2) + std::int64_t{wire::fence_limit},
-                                  dice.one_of({"x"sv, "y"sv, ""sv})};
+                                  dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}), &what};
     };
     for (int turn = 0; turn != 2500; ++turn) {
-        std::vector<wire::lock_request> locks{random_lock()};
+        const std::size_t kind = dice.below(11);
+        const std::array requests{random_request(dice, kind), random_request(dice, kind)};
+        std::vector<wire::lock_request> locks{random_lock(requests[0])};
         // A batch has each value of a key at most once.
-        if (const auto second = random_lock(); second.key != locks[0].key)
+        if (const auto second = random_lock(requests[1]);
+            second.key != locks[0].key && wire::locks_per_command(requests[0]) > 1)
             locks.push_back(second);
         std::string bytes;
-        writer write{bytes, keys, cached};
-        switch (dice.below(12)) {
-        case 0:
-            write.set(locks[0]);
-            break;
-        case 1:
-            write.revoke(locks[0]);
-            break;
-        case 2:
-            wire::write_epoch_read(bytes, locks[0].key);
-            break;
-        case 3:
+        wire::lock_writer write{bytes, keys, cached};
+        if (dice.one_in(12)) {
             compare(dice.one_of<words>({{"HSET", "a", "epoch", "1"},
                                         {"SET", "b", "x"},
                                         {"ZADD", "c", "1", "x"},
@@ -95,18 +105,10 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
                                         {"FLUSHALL"},
                                         {"SCRIPT", "FLUSH"}}));
             cached.reset();
-            break;
-        case 4:
-        case 5:
-            for (wire::lock_request& lock : locks) {
-                lock.number = dice.one_of({-1, 1}) * (1'900'000'000'000'000 + dice.between(0, 3));
-                lock.text = dice.one_of({"15000000 request "sv, "15000000 request nobody"sv});
-            }
-            write.wait(locks);
-            break;
-        default:
-            (write.*dice.one_of({&writer::release, &writer::release, &writer::renew, &writer::take,
-                                 &writer::confirm, &writer::inspect, &writer::swap_values}))(locks);
+        } else if (dice.one_in(12)) {
+            wire::write_epoch_read(bytes, locks[0].key);
+        } else {
+            write.write(locks);
         }
         cached |= write.used();
         for (words& command : sim::resp::decode_commands(bytes)) {

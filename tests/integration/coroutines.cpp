@@ -5,6 +5,7 @@
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 namespace redlock::integration {
@@ -32,7 +33,8 @@ BOOST_AUTO_TEST_CASE(a_coroutine_locks_with_braced_options_and_throws_reports) {
             use_awaitable);
         co_await held.async_extend(7.5s, use_awaitable);
         try {
-            co_await a.async_acquire(held.name(), {.timeout = 1s}, with_report(use_awaitable));
+            const lease second =
+                co_await a.async_acquire(held.name(), {.timeout = 1s}, with_report(use_awaitable));
         } catch (const error& refusal) {
             co_return refusal.report().holder.value().task;
         }
@@ -122,6 +124,31 @@ BOOST_AUTO_TEST_CASE(with_lock_cancels_the_body_on_loss_and_releases_only_after_
                           fails_with(errc::lost));
     BOOST_TEST(keys_at_the_end == 1U);
     BOOST_TEST(wait_until([&] { return locks() == 0; }, 5s));
+}
+
+BOOST_AUTO_TEST_CASE(with_lock_judges_the_body_by_the_instant_at_which_it_ends) {
+    client a = connect();
+    const auto outlast = [](const lease& held) {
+        BOOST_TEST_REQUIRE(wait_until([&] { return !held.valid(); }));
+    };
+    // Here the executor stalls just after the body, before the call can go on.
+    const auto in_time = [&](const lease& held) -> awaitable<int> {
+        asio::post(co_await asio::this_coro::executor, [&] { outlast(held); });
+        co_return 7;
+    };
+    BOOST_TEST(a.async_with_lock("first", {.max_hold = 1s}, in_time, asio::use_future).get() == 7);
+
+    const auto too_late = [&](const lease& held) -> awaitable<int> {
+        outlast(held);
+        co_return 7;
+    };
+    std::promise<int> kept;
+    a.async_with_lock(
+        "second", {.max_hold = 1s}, too_late, [&](const std::exception_ptr& failure, int value) {
+            BOOST_CHECK_EXCEPTION(std::rethrow_exception(failure), error, fails_with(errc::lost));
+            kept.set_value(value);
+        });
+    BOOST_TEST(kept.get_future().get() == 7);
 }
 
 BOOST_AUTO_TEST_CASE(with_lock_can_be_cancelled_at_any_instant) {

@@ -118,7 +118,7 @@ BOOST_AUTO_TEST_CASE(destroying_the_clients_context_sends_releases_and_stops_wor
         thread, a.async_with_lock("work", body, asio::use_awaitable), asio::use_future);
     while (!working)
         io->run_for(1ms);
-    acquire_on(*io, a, "dropped");
+    acquire_on(*io, a, "dropped").release();
     io.reset();
 
     BOOST_CHECK_EXCEPTION(run.get(), error,

@@ -91,20 +91,38 @@ BOOST_AUTO_TEST_CASE(a_lost_mutex_stops_its_token_refuses_reentry_and_unlocks_qu
         node.kill();
 }
 
-BOOST_AUTO_TEST_CASE(two_mutexes_in_either_order_do_not_deadlock) {
-    blocking_client a{options()};
-    mutex first{a, "first"};
-    mutex second{a, "second"};
-    const auto lock_both = [](mutex* one, mutex* other) {
-        int turns = 0;
-        while (turns != 20) {
-            const std::scoped_lock guard{*one, *other};
-            turns += one->valid() && other->valid() ? 1 : 0;
+BOOST_AUTO_TEST_CASE(rivals_that_lock_two_mutexes_in_either_order_make_steady_progress) {
+    constexpr std::uint64_t turns = 20;
+    const auto lock_both = [&](const char* one_name, const char* other_name) {
+        blocking_client own{options()};
+        mutex one{own, one_name};
+        mutex other{own, other_name};
+        for (std::uint64_t turn = 0; turn != turns;) {
+            const std::scoped_lock guard{one, other};
+            turn += one.valid() && other.valid() ? 1U : 0U;
+            std::this_thread::sleep_for(1ms);
         }
-        return turns;
+        return own.stats().acquired;
     };
-    auto reversed = std::async(std::launch::async, lock_both, &second, &first);
-    BOOST_TEST(lock_both(&first, &second) + reversed.get() == 40);
+    std::vector<std::future<std::uint64_t>> rivals;
+    while (rivals.size() != 6) {
+        rivals.push_back(std::async(std::launch::async, lock_both, "a", "b"));
+        rivals.push_back(std::async(std::launch::async, lock_both, "b", "a"));
+    }
+    std::uint64_t acquired = 0;
+    for (auto& each : rivals)
+        acquired += each.get();
+    // A turn takes two, or three if it starts from "b". The rest is for waits that a stall cut off.
+    BOOST_TEST(acquired < 5 * turns * rivals.size());
+}
+
+BOOST_AUTO_TEST_CASE(an_unlock_by_another_thread_is_logged_and_changes_nothing) {
+    blocking_client a{options()};
+    mutex lock{a, "account"};
+    const std::scoped_lock guard{lock};
+    std::jthread{[&] { lock.unlock(); }}.join();
+    BOOST_TEST(log_lines_with("\"account\" was unlocked by a thread that does not hold it") == 1);
+    BOOST_TEST(lock.valid());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

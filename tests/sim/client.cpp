@@ -14,8 +14,8 @@ std::vector<core::node_address> addresses(std::size_t nodes) {
     return all;
 }
 
-detail::lease_id id_of(const call& lease) {
-    return lease->grant ? lease->grant->id() : detail::lease_id{};
+core::lease_id id_of(const call& lease) {
+    return lease->lease ? lease->lease->id() : core::lease_id{};
 }
 
 } // namespace
@@ -35,7 +35,7 @@ core::instant client::reading() const {
             std::chrono::system_clock::time_point{wall_origin + *now_ + wall_step}};
 }
 
-call client::submit(detail::command request) {
+call client::submit(core::command request) {
     auto record = std::make_shared<call_record>();
     record->call = ++last_call_;
     record->started_at = *now_;
@@ -45,49 +45,49 @@ call client::submit(detail::command request) {
 }
 
 call client::acquire(std::string_view name, const acquire_options& options) {
-    return submit(detail::acquire_command{name, options, true});
+    return submit(core::acquire_command{std::string{name}, options, true});
 }
 
 call client::try_acquire(std::string_view name, const acquire_options& options) {
-    return submit(detail::acquire_command{name, options, false});
+    return submit(core::acquire_command{std::string{name}, options, false});
 }
 
 call client::acquire_all(std::vector<std::string> names, const acquire_options& options,
                          bool wait) {
-    return submit(detail::acquire_all_command{{{}, options, wait}, std::move(names)});
+    return submit(core::acquire_all_command{std::move(names), options, wait});
 }
 
 call client::extend(const call& lease, std::optional<interval> ttl) {
-    return submit(detail::extend_command{id_of(lease), ttl});
+    return submit(core::extend_command{id_of(lease), ttl});
 }
 
 call client::wait_lost(const call& lease) {
-    return submit(detail::wait_lost_command{id_of(lease)});
+    return submit(core::wait_lost_command{id_of(lease)});
 }
 
 call client::release(const call& lease) {
-    if (lease->grant)
-        lease->grant->surrender();
-    return submit(detail::release_command{id_of(lease)});
+    if (lease->lease)
+        lease->lease->give_up();
+    return submit(core::release_command{id_of(lease)});
 }
 
-call client::bequeath(const call& lease, key_kind heir, std::optional<interval> lifetime) {
-    lease->grant->surrender();
-    return submit(detail::bequeath_command{id_of(lease), heir, lifetime});
+call client::transfer(const call& lease, key_kind successor, std::optional<interval> lifetime) {
+    lease->lease->give_up();
+    return submit(core::transfer_command{id_of(lease), successor, lifetime});
 }
 
 call client::adopt(std::string_view exported, const acquire_options& options) {
-    return submit(detail::adopt_command{{exported, options, false}});
+    return submit(core::adopt_command{std::string{exported}, options});
 }
 
 void client::cancel(const call& pending, const call& lease) {
     inbox_.emplace_back(
-        detail::no_call,
-        detail::cancel_command{pending->call, lease ? id_of(lease).holding : detail::no_call});
+        core::no_call,
+        core::cancel_command{pending->call, lease ? id_of(lease).holding : core::no_call});
 }
 
 time client::remaining(const call& lease) const {
-    return lease->grant ? lease->grant->remaining(reading().steady) : time{};
+    return lease->lease ? lease->lease->remaining(reading().steady) : time{};
 }
 
 time client::next_wake() const {
@@ -113,14 +113,14 @@ void client::step(const std::function<void(core::engine&)>& input) {
     input(engine_);
     engine_.flush();
     engine_.endings().clear();
-    for (core::notice& line : std::exchange(engine_.notices(), {}))
+    for (core::log_line& line : std::exchange(engine_.log(), {}))
         log.push_back(std::move(line));
-    for (detail::outcome& result : std::exchange(engine_.outcomes(), {})) {
+    for (core::outcome& result : std::exchange(engine_.outcomes(), {})) {
         const auto entry = pending_.extract(result.call);
         if (entry.empty())
             throw std::logic_error{"a call completed twice"};
         call_record& record = *entry.mapped();
-        static_cast<detail::outcome&>(record) = std::move(result);
+        static_cast<core::outcome&>(record) = std::move(result);
         record.completed_at = *now_;
         if (const auto then = std::exchange(record.then, nullptr))
             then(record);

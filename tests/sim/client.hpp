@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/engine.hpp"
-#include "core/grant.hpp"
+#include "core/locks/lease_state.hpp"
 #include "sim/clock.hpp"
 #include "sim/server.hpp"
 
-#include <redlock/detail/messages.hpp>
+#include "core/locks/commands.hpp"
 #include <redlock/options.hpp>
 
 #include <array>
@@ -19,7 +19,7 @@
 namespace redlock::sim {
 
 /// A call, and in time its outcome.
-struct call_record : detail::outcome {
+struct call_record : core::outcome {
     time started_at{};
     std::optional<time> completed_at{};
     std::function<void(const call_record&)> then{};
@@ -36,7 +36,7 @@ struct route {
     bool holds_replies = false;
     bool loses_notices = false;
 
-    /// Changes replies on their way.
+    /// Changes replies on tsuccessor way.
     std::function<std::string(const std::string&)> tamper{};
 
     /// For commands, and for notices.
@@ -50,7 +50,7 @@ public:
     client(const time& now, const client_options& options, std::size_t nodes, std::uint64_t number,
            drifting_clock clock);
 
-    call submit(detail::command request);
+    call submit(core::command request);
     call acquire(std::string_view name, const acquire_options& options = {});
     call try_acquire(std::string_view name, const acquire_options& options = {});
     call acquire_all(std::vector<std::string> names, const acquire_options& options = {},
@@ -58,7 +58,7 @@ public:
     call extend(const call& lease, std::optional<interval> ttl = {});
     call wait_lost(const call& lease);
     call release(const call& lease);
-    call bequeath(const call& lease, key_kind heir, std::optional<interval> lifetime = {});
+    call transfer(const call& lease, key_kind successor, std::optional<interval> lifetime = {});
     call adopt(std::string_view exported, const acquire_options& options = {});
     void cancel(const call& pending, const call& lease = nullptr);
 
@@ -83,7 +83,7 @@ public:
     [[nodiscard]] std::size_t pending_calls() const noexcept { return pending_.size(); }
 
     std::vector<route> routes;
-    std::vector<core::notice> log;
+    std::vector<core::log_line> log;
     time wall_step{};
 
     /// A paused process neither runs its timer nor reads its sockets.
@@ -99,9 +99,9 @@ private:
     drifting_clock clock_;
     std::string ip_;
     core::engine engine_;
-    detail::call_id last_call_ = detail::no_call;
-    std::vector<std::pair<detail::call_id, detail::command>> inbox_;
-    std::map<detail::call_id, call> pending_;
+    core::call_id last_call_ = core::no_call;
+    std::vector<std::pair<core::call_id, core::command>> inbox_;
+    std::map<core::call_id, call> pending_;
 };
 
 } // namespace redlock::sim

@@ -142,9 +142,9 @@ private:
 
 } // namespace
 
-resp::reply evaluate(const words& command, const caller& call) {
+resp::reply evaluate(const words& command, const caller& run) {
     thread_local interpreter shared;
-    return shared.evaluate(command, call);
+    return shared.evaluate(command, run);
 }
 
 } // namespace redlock::sim

@@ -6,7 +6,7 @@
 
 namespace redlock::sim {
 
-/// Runs an EVAL command in Lua 5.1, converting values as Redis does. `call` is `redis.call`.
-resp::reply evaluate(const words& command, const std::function<resp::reply(const words&)>& call);
+/// Runs an EVAL command in Lua 5.1, converting values as Redis does. `run` is `redis.call`.
+resp::reply evaluate(const words& command, const std::function<resp::reply(const words&)>& run);
 
 } // namespace redlock::sim

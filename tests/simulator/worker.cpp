@@ -38,7 +38,7 @@ void worker::replace(bool killed) {
     if (killed)
         survivors_.pop_back();
     else
-        process_->submit(detail::close_command{});
+        process_->submit(core::close_command{});
     start();
 }
 
@@ -79,7 +79,7 @@ acquire_options worker::random_options() {
 
 void worker::acquire() {
     if (scene_->over) {
-        process_->submit(detail::close_command{});
+        process_->submit(core::close_command{});
         return;
     }
     support::dice& dice = scene_->dice;
@@ -97,7 +97,7 @@ void worker::acquire() {
                           [who = process_, extra] { who->cancel(extra); });
     }
     upon(pending, [this, weak = std::weak_ptr{pending}, shared = options.shared] {
-        if (const call ended = weak.lock(); ended->grant)
+        if (const call ended = weak.lock(); ended->lease)
             on_granted(ended, shared);
         else
             later(scene_->dice.between(1ms, scene_->max_ttl / 4), [this] { acquire(); });
@@ -109,7 +109,7 @@ call worker::ask(const acquire_options& options) {
     const bool wait = scene_->calm || !dice.one_in(3);
     names_ = {wanted_};
     if (!scene_->calm && dice.one_in(40))
-        process_->submit(detail::break_command{wanted_, false});
+        process_->submit(core::break_command{wanted_, false});
     if (!scene_->calm && scene_->exports.contains(wanted_) && dice.one_in(3))
         return process_->adopt(scene_->exports[wanted_], options);
     if (scene_->names.size() == 1 || !dice.one_in(3))
@@ -129,7 +129,7 @@ void worker::on_granted(const call& lease, bool shared) {
     tenure_ = scene_->record.tenures.size();
     for (const std::string& name : names_) {
         scene_->record.tenures.push_back({label_ + std::to_string(life_), name, now, now,
-                                          lease->grant->fence(name), shared,
+                                          lease->lease->fence(name), shared,
                                           std::max<std::size_t>(scene_->slots, 1)});
     }
     upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
@@ -192,10 +192,10 @@ void worker::release() {
 }
 
 void worker::hand_over() {
-    const call exporting = process_->bequeath(std::exchange(held_, nullptr), key_kind::exported);
+    const call exporting = process_->transfer(std::exchange(held_, nullptr), key_kind::exported);
     upon(exporting, [this, weak = std::weak_ptr{exporting}] {
         if (const call ended = weak.lock(); !ended->code)
-            scene_->exports[wanted_] = ended->texts.at(0);
+            scene_->exports[wanted_] = ended->exported;
         rest();
     });
 }

@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(of_three_tries_that_split_the_vote_exactly_one_wins) {
         for (const call& tried : tries)
             await(tried);
         BOOST_TEST(std::ranges::count_if(tries, refused_as_busy) == 2);
-        BOOST_TEST(std::ranges::count_if(tries, [](const call& each) { return !!each->grant; }) ==
+        BOOST_TEST(std::ranges::count_if(tries, [](const call& each) { return !!each->lease; }) ==
                    1);
     }
 }
@@ -222,7 +222,7 @@ BOOST_AUTO_TEST_CASE(a_cancellation_at_any_instant_completes_once_and_frees_the_
         outcomes.insert(await(cancelled)->code == boost::asio::error::operation_aborted);
         BOOST_TEST(a.valid(await(bystander)));
         a.release(bystander);
-        if (cancelled->grant)
+        if (cancelled->lease)
             a.release(cancelled);
 
         const call next = await(b.acquire("lock"));

@@ -23,11 +23,11 @@ inline void set_round_trip(client& who, time round_trip) {
 }
 
 inline bool refused_as_busy(const call& tried) {
-    return !tried->code && !tried->grant && tried->report->code == errc::busy;
+    return !tried->code && !tried->lease && tried->report->code == errc::busy;
 }
 
 inline std::ptrdiff_t lines_with(const client& who, std::string_view text) {
-    return std::ranges::count_if(who.log, [&](const core::notice& line) {
+    return std::ranges::count_if(who.log, [&](const core::log_line& line) {
         return line.text.find(text) != std::string::npos;
     });
 }

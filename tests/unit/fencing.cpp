@@ -5,7 +5,7 @@ BOOST_FIXTURE_TEST_SUITE(fencing_tests, world)
 
 call fenced_turn(world& all, client& who) {
     call held = all.await(who.acquire("lock", {.fence = true}));
-    BOOST_TEST_REQUIRE(!!held->grant);
+    BOOST_TEST_REQUIRE(!!held->lease);
     all.await(who.release(held));
     return held;
 }
@@ -15,8 +15,8 @@ BOOST_AUTO_TEST_CASE(a_fence_costs_no_extra_round_trip_while_clocks_agree) {
     const call first = fenced_turn(*this, a);
     const call second = fenced_turn(*this, connected_client());
     BOOST_TEST(second->took() == 1ms);
-    BOOST_TEST(second->grant->fence() > first->grant->fence());
-    BOOST_TEST(await(a.acquire("plain"))->grant->fence() == 0U);
+    BOOST_TEST(second->lease->fence() > first->lease->fence());
+    BOOST_TEST(await(a.acquire("plain"))->lease->fence() == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(fences_rise_across_different_majorities_whatever_the_clocks_say) {
@@ -25,7 +25,7 @@ BOOST_AUTO_TEST_CASE(fences_rise_across_different_majorities_whatever_the_clocks
         client& next = add_client();
         next.wall_step = -1h * static_cast<int>(turn);
         cut_off(next, {turn % 3});
-        const std::uint64_t fence = fenced_turn(*this, next)->grant->fence();
+        const std::uint64_t fence = fenced_turn(*this, next)->lease->fence();
         BOOST_TEST(fence > last);
         last = fence;
     }
@@ -35,10 +35,10 @@ BOOST_AUTO_TEST_CASE(fences_rise_after_every_node_forgot_its_counter) {
     client& a = connected_client();
     client& b = connected_client();
     b.wall_step = -9s;
-    const std::uint64_t before = fenced_turn(*this, a)->grant->fence();
+    const std::uint64_t before = fenced_turn(*this, a)->lease->fence();
     for (server& node : nodes)
         node.restart();
-    BOOST_TEST(fenced_turn(*this, b)->grant->fence() > before);
+    BOOST_TEST(fenced_turn(*this, b)->lease->fence() > before);
 }
 
 BOOST_AUTO_TEST_CASE(the_second_round_fails_if_the_key_has_gone) {
@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(the_second_round_fails_if_the_key_has_gone) {
     for (server& node : nodes)
         BOOST_TEST(node.redis().execute({"DEL", "lock"}).integer == 1);
     BOOST_TEST(await(held)->took() > 2ms);
-    BOOST_TEST((nodes[0].value_of("lock") == held->grant->value()));
+    BOOST_TEST((nodes[0].value_of("lock") == held->lease->value()));
 }
 
 BOOST_AUTO_TEST_CASE(a_step_of_the_wall_clock_changes_neither_leases_nor_the_order_of_fences) {
@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_step_of_the_wall_clock_changes_neither_leases_nor_the_ord
         const time before = a.remaining(held);
         a.wall_step = step;
         BOOST_TEST(a.remaining(held) == before);
-        const std::uint64_t fence = fenced_turn(*this, a)->grant->fence();
+        const std::uint64_t fence = fenced_turn(*this, a)->lease->fence();
         BOOST_TEST(fence > last);
         last = fence;
         run_for(30s);

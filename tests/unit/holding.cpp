@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(max_hold_ends_a_lease_and_frees_its_lock) {
         BOOST_TEST(await(b.acquire(name))->took() < max_hold + 300ms);
         BOOST_TEST(lost->took() > max_hold - 20ms);
         BOOST_TEST(lost->took() < max_hold);
-        BOOST_TEST(mentions(limited->grant->loss()->message(), "max_hold"));
+        BOOST_TEST(mentions(limited->lease->loss()->message(), "max_hold"));
     }
 }
 
@@ -57,9 +57,9 @@ BOOST_AUTO_TEST_CASE(a_holder_that_was_paused_past_its_lease_can_do_no_harm) {
     BOOST_TEST(await(a.extend(first))->code == errc::lost);
     BOOST_TEST(await(a.release(first))->release == release_status::not_held);
     run_for(10ms);
-    BOOST_TEST(second->grant->fence() > first->grant->fence());
+    BOOST_TEST(second->lease->fence() > first->lease->fence());
     for (server& node : nodes)
-        BOOST_TEST((node.value_of("fenced") == second->grant->value()));
+        BOOST_TEST((node.value_of("fenced") == second->lease->value()));
 }
 
 BOOST_AUTO_TEST_CASE(a_key_deleted_on_a_majority_is_lost_at_the_next_renewal_and_stays_deleted) {
@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_key_deleted_on_a_majority_is_lost_at_the_next_renewal_and
     nodes[1].redis().execute({"DEL", "lock"});
     BOOST_TEST(await(a.wait_lost(held))->took() < 3340ms);
     BOOST_TEST(!a.valid(held));
-    BOOST_TEST(held->grant->loss()->nodes[0].answer == answer::absent);
+    BOOST_TEST(held->lease->loss()->nodes[0].answer == answer::absent);
     run_for(1s);
     BOOST_TEST(nodes[0].locks() + nodes[1].locks() == 0U);
 }
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_renewal_repairs_a_node_that_answers_after_the_quorum) {
     a.routes[2].latency = 50ms;
     nodes[2].redis().execute({"DEL", "lock"});
     run_for(3500ms);
-    BOOST_TEST((nodes[2].value_of("lock") == held->grant->value()));
+    BOOST_TEST((nodes[2].value_of("lock") == held->lease->value()));
 }
 
 BOOST_AUTO_TEST_CASE(a_repair_gets_through_between_the_attempts_of_many_waiters) {
@@ -85,7 +85,7 @@ BOOST_AUTO_TEST_CASE(a_repair_gets_through_between_the_attempts_of_many_waiters)
     for (int loss = 0; loss != 5; ++loss) {
         nodes[0].redis().execute({"DEL", "lock"});
         BOOST_TEST(
-            run_until([&] { return nodes[0].value_of("lock") == held->grant->value(); }, 6s));
+            run_until([&] { return nodes[0].value_of("lock") == held->lease->value(); }, 6s));
         run_for(1s);
     }
 }
@@ -146,8 +146,8 @@ BOOST_AUTO_TEST_CASE(a_renewal_confirmed_after_the_validity_revives_nothing) {
 
 BOOST_AUTO_TEST_CASE(a_lease_that_was_seen_to_be_invalid_cannot_be_extended) {
     const core::time_point end{now() + a.remaining(held)};
-    BOOST_TEST(held->grant->remaining(end) == 0s);
-    BOOST_TEST(!held->grant->extend(end, end + 10s));
+    BOOST_TEST(held->lease->remaining(end) == 0s);
+    BOOST_TEST(!held->lease->extend(end, end + 10s));
 }
 
 BOOST_AUTO_TEST_CASE(a_release_in_the_middle_of_a_renewal_leaves_no_key_and_no_traffic) {

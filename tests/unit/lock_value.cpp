@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(the_stored_formats_are_the_documented_ones) {
                "redlock/1 web_1 10.0.0.7 42 2030-03-17T17:46:40.007Z z-3w5e11264sgsf report");
     BOOST_TEST(own_keys{"app:"}.marker == "app:__redlock__:marker");
     BOOST_TEST(own_keys{"app:"}.fences == "app:__redlock__:fences");
-    BOOST_TEST(fence_slot("123456789") == 0xCBF43926U % 1024); // CRC-32's check value.
+    BOOST_TEST(fence_counter("123456789") == 0xCBF43926U % 1024); // CRC-32's check value.
 }
 
 BOOST_AUTO_TEST_CASE(any_task_is_read_back_whole) {
@@ -33,6 +33,13 @@ BOOST_AUTO_TEST_CASE(any_task_is_read_back_whole) {
         BOOST_TEST(read.ip == "::1");
         BOOST_TEST(read.process_id == 42);
         BOOST_TEST((read.acquired_at == some_time + 1500ms));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_time_that_the_clock_cannot_hold_is_left_out) {
+    for (const char* time : {"9999-01-01T00:00:00.000Z", "0001-01-01T00:00:00.000Z", "soon"}) {
+        const holder read = read_value(fmt::format("redlock/1 host ip 1 {} id task", time));
+        BOOST_TEST((read.task == "task" && read.acquired_at.time_since_epoch() == 0s));
     }
 }
 

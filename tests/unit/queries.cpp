@@ -5,7 +5,7 @@ BOOST_FIXTURE_TEST_SUITE(queries_tests, world)
 
 BOOST_AUTO_TEST_CASE(inspecting_tells_free_from_held_from_unknown) {
     client& a = connected_client();
-    const auto inspect = [&] { return await(a.submit(detail::inspect_command{"lock"})); };
+    const auto inspect = [&] { return await(a.submit(core::inspect_command{"lock"})); };
     BOOST_TEST(!inspect()->report->holder);
 
     nodes[0].redis().execute({"SET", "lock", "stray", "NX", "PX", "9000"});
@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(a_broken_lock_is_lost_at_its_renewal_and_free_no_sooner_tha
     client& b = add_client({.task = "operator"});
     const call held = await(a.acquire("lock", {.task = "stuck"}));
     const call told = a.wait_lost(held);
-    BOOST_TEST(await(b.submit(detail::break_command{"lock", false}))->report->holder.value().task ==
+    BOOST_TEST(await(b.submit(core::break_command{"lock", false}))->report->holder.value().task ==
                "stuck");
     BOOST_TEST(await(told)->took() < 3400ms);
     await(a.release(held));
@@ -45,11 +45,11 @@ BOOST_AUTO_TEST_CASE(a_foreign_lock_is_broken_only_by_force_and_other_data_never
         node.redis().execute({"SET", "lock", "theirs", "PX", "9000"});
         node.redis().execute({"SET", "data", "precious"});
     }
-    BOOST_TEST(await(a.submit(detail::break_command{"lock", false}))->code == errc::busy);
+    BOOST_TEST(await(a.submit(core::break_command{"lock", false}))->code == errc::busy);
     BOOST_TEST((nodes[0].value_of("lock") == "theirs"));
-    BOOST_TEST(!await(a.submit(detail::break_command{"lock", true}))->code);
+    BOOST_TEST(!await(a.submit(core::break_command{"lock", true}))->code);
     BOOST_TEST(nodes[0].value_of("lock").value().starts_with("redlock/1:tombstone "));
-    BOOST_TEST(await(a.submit(detail::break_command{"data", true}))->code == errc::name_conflict);
+    BOOST_TEST(await(a.submit(core::break_command{"data", true}))->code == errc::name_conflict);
     BOOST_TEST((nodes[0].value_of("data") == "precious"));
 }
 
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(an_observer_hears_of_each_holder_on_a_quorum_and_of_no_othe
     client& a = connected_client();
     client& b = connected_client();
     const auto observe = [&](std::optional<std::string> known) {
-        return b.submit(detail::observe_command{"lock", std::move(known)});
+        return b.submit(core::observe_command{"lock", std::move(known)});
     };
     BOOST_TEST(!await(observe({}))->report->holder);
 
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(an_observer_hears_of_each_holder_on_a_quorum_and_of_no_othe
 BOOST_AUTO_TEST_CASE(readiness_comes_with_a_voting_quorum) {
     client& a = connected_client();
     const auto ready = [&](std::optional<interval> timeout) {
-        return await(a.submit(detail::wait_ready_command{timeout}));
+        return await(a.submit(core::wait_ready_command{timeout}));
     };
     BOOST_TEST(!ready(0s)->code);
     nodes[0].kill();

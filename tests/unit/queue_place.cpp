@@ -15,7 +15,7 @@ struct held_lock : world {
     time hand_off_to(const call& pending) {
         const time released = now();
         a.release(held);
-        BOOST_TEST_REQUIRE(!!await(pending)->grant);
+        BOOST_TEST_REQUIRE(!!await(pending)->lease);
         return now() - released;
     }
 
@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_short_grant_grows_to_the_ttl_and_one_that_nothing_renews_
     c->release(fixed);
     run_for(2ms);
     BOOST_TEST(d->remaining(fenced) > 9800ms);
-    BOOST_TEST(fenced->grant->fence() != 0U);
+    BOOST_TEST(fenced->lease->fence() != 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_grant_counts_from_its_request_however_late_the_notice_is_read) {
@@ -222,7 +222,7 @@ BOOST_AUTO_TEST_CASE(a_waiter_that_dies_with_a_restarted_node_does_not_defeat_th
     kill(*b);
     run_for(13s);
     for (int look = 0; look != 100; ++look, run_for(300ms))
-        BOOST_TEST_REQUIRE((nodes[2].value_of("lock") == held->grant->value()));
+        BOOST_TEST_REQUIRE((nodes[2].value_of("lock") == held->lease->value()));
 }
 
 BOOST_AUTO_TEST_CASE(a_grant_that_was_yielded_never_counts_again) {
@@ -273,8 +273,8 @@ BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
         client& b = all.connected_client(unchecked);
         client& c = all.connected_client(unchecked);
         all.nodes[1].redis().execute({"FLUSHALL"}); // So that its uptime is no proof of age.
-        all.await(holder.submit(detail::inspect_command{"lock"}));
-        all.await(b.submit(detail::inspect_command{"lock"}));
+        all.await(holder.submit(core::inspect_command{"lock"}));
+        all.await(b.submit(core::inspect_command{"lock"}));
         all.run_for(11s);
         all.nodes[2].redis().execute({"SET", "lock", "stray", "PX", "100"});
         const call first = all.await(holder.acquire("lock"));
@@ -313,7 +313,7 @@ BOOST_AUTO_TEST_CASE(ten_thousand_waiters_cost_the_nodes_what_one_does_and_finis
     while (calls.size() != 10'000) {
         calls.push_back(b.acquire("lock"));
         calls.back()->then = [&, place = calls.size() - 1](const call_record& ended) {
-            if (ended.grant) {
+            if (ended.lease) {
                 order.push_back(place);
                 b.release(calls[place]);
             }

@@ -11,7 +11,7 @@ BOOST_AUTO_TEST_CASE(entries_cost_no_round_trip_and_the_last_exit_releases_in_an
     const std::size_t commands = lock_commands();
     const call inner = await(a.try_acquire("lock", {.owner = me}));
     BOOST_TEST(inner->took() == 0s);
-    BOOST_TEST(inner->grant->fence() == outer->grant->fence());
+    BOOST_TEST(inner->lease->fence() == outer->lease->fence());
 
     BOOST_TEST(await(a.release(outer))->release == release_status::released);
     BOOST_TEST(await(a.release(outer))->release == release_status::not_held);
@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(a_loss_reaches_every_entry_and_cannot_be_reentered) {
     const call gone = await(a.acquire("lock", {.owner = me}));
     const std::array told{a.wait_lost(outer), a.wait_lost(inner), a.wait_lost(gone)};
     a.release(gone);
-    BOOST_TEST(await(told[2])->code == core::aborted());
+    BOOST_TEST(await(told[2])->code == aborted());
     for (server& node : nodes)
         node.redis().execute({"DEL", "lock"});
     BOOST_TEST(!await(told[0])->code);

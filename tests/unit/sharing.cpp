@@ -55,13 +55,13 @@ BOOST_AUTO_TEST_CASE(a_waiting_writer_goes_before_later_readers_who_then_enter_t
     BOOST_TEST(lock_commands() - before < 3U * 20);
 
     a.release(reading);
-    BOOST_TEST(await(writing)->grant->fence() > reading->grant->fence());
+    BOOST_TEST(await(writing)->lease->fence() > reading->lease->fence());
     BOOST_TEST(std::ranges::none_of(
         readers, [](const call& each) { return each->completed_at.has_value(); }));
     b.release(writing);
     run_for(2ms);
     BOOST_TEST(
-        std::ranges::all_of(readers, [](const call& each) { return each->grant != nullptr; }));
+        std::ranges::all_of(readers, [](const call& each) { return each->lease != nullptr; }));
 }
 
 BOOST_AUTO_TEST_CASE(readers_go_on_once_the_writer_ahead_of_them_gives_up) {

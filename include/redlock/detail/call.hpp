@@ -1,21 +1,32 @@
 #pragma once
 
-// Turns a command and a completion token into an asynchronous operation.
+// Turns a function of the compiled library and a completion token into an asynchronous operation.
 
 #include <redlock/detail/completion.hpp>
-#include <redlock/detail/messages.hpp>
+#include <redlock/options.hpp>
+#include <redlock/report.hpp>
 #include <redlock/with_report.hpp>
 
 #include <boost/asio/async_result.hpp>
-#include <boost/asio/cancellation_type.hpp>
+#include <boost/asio/cancellation_signal.hpp>
 
-#include <exception>
+#include <concepts>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
+namespace redlock::core {
+class lease_state;
+} // namespace redlock::core
+
 namespace redlock::detail {
+
+/// Anything but the arguments that may come last in a call without a token.
+template <class Token>
+concept token = !std::same_as<std::remove_cvref_t<Token>, acquire_options> &&
+                !std::convertible_to<Token, std::optional<interval>>;
 
 /// What a client shares with its leases and pending calls. Null for an empty lease.
 struct backend;
@@ -23,71 +34,70 @@ struct backend;
 /// Who makes a call: a client, or one of its leases.
 struct caller {
     std::shared_ptr<detail::backend> backend{};
-    std::shared_ptr<core::grant> grant{};
+    std::shared_ptr<core::lease_state> lease{};
 };
 
 asio::any_io_executor executor_of(const caller& from);
-bool is_closed(const caller& from);
-call_id next_call_id(const caller& from) noexcept;
-lease_id lease_of(const caller& from) noexcept;
-void submit(const caller& from, call_id call, command request, std::unique_ptr<completion> waiter);
-std::exception_ptr to_exception(const outcome& result);
+
+/// A handler, as the library takes it.
+struct waiter {
+    completion complete{};
+    asio::cancellation_slot slot{};
+};
+
+/// Returns an outcome's code, and puts its report in the slot if there is one.
+error_code take_error(const core::outcome& result, report_slot slot);
 
 /// Takes the value that follows the error in a completion signature out of an outcome.
 template <class Value>
-Value take(outcome& result, caller& from);
+Value take(core::outcome& result, caller& from);
 
-template <class Handler, class Error, class... Value>
-class handler_completion final : public completion {
+template <class Handler, class... Value>
+class call_completion {
 public:
-    handler_completion(Handler handler, caller from)
+    using allocator_type = typename pending_handler<Handler>::allocator_type;
+
+    call_completion(Handler handler, caller from)
         : handler_{std::move(handler), executor_of(from)}, from_{std::move(from)} {}
 
-    void complete(outcome result, const asio::any_io_executor* running) override {
+    [[nodiscard]] allocator_type get_allocator() const noexcept { return handler_.get_allocator(); }
+
+    void operator()(core::outcome& result, const asio::any_io_executor* running) {
+        const error_code code =
+            take_error(result, associated_report_slot<Handler>::get(handler_.get()));
         std::move(handler_).post(
-            running, std::tuple<Error, Value...>{error_of(result), take<Value>(result, from_)...});
+            running, std::tuple<error_code, Value...>{code, take<Value>(result, from_)...});
     }
 
 private:
-    static Error error_of(const outcome& result) {
-        if constexpr (std::is_same_v<Error, error_code>)
-            return result.code;
-        else
-            return to_exception(result);
-    }
-
     pending_handler<Handler> handler_;
     caller from_;
 };
 
-template <class Error, class... Value>
-struct initiate_call {
-    template <class Handler>
-    void operator()(Handler handler, const caller& from, command request) const {
-        const call_id call = next_call_id(from);
-        if (auto slot = asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
-            // By id, so a signal that comes after completion finds nothing to cancel.
-            slot.assign([from, call](asio::cancellation_type) {
-                submit(from, no_call, cancel_command{call, lease_of(from).holding}, nullptr);
-            });
-        }
-        submit(from, call, std::move(request),
-               std::make_unique<handler_completion<Handler, Error, Value...>>(std::move(handler),
-                                                                              from));
+/// The part of an initiation that adapters such as `cancel_after` look at.
+struct initiation {
+    using executor_type = asio::any_io_executor;
+
+    [[nodiscard]] executor_type get_executor() const noexcept { return executor_of(from); }
+
+    caller from;
+};
+
+template <auto Start, class... Value>
+struct initiate_call : initiation {
+    template <class Handler, class... Arguments>
+    void operator()(Handler handler, Arguments&&... arguments) const {
+        const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
+        Start(from, waiter{call_completion<Handler, Value...>{std::move(handler), from}, slot},
+              std::forward<Arguments>(arguments)...);
     }
 };
 
-template <class... Value, class Token>
-auto async_call(caller from, command request, Token token) {
+/// `Start` takes the caller, the waiter and the arguments, which must own their contents.
+template <auto Start, class... Value, class Token, class... Arguments>
+auto async_call(const caller& from, Token token, Arguments&&... arguments) {
     return asio::async_initiate<Token, void(error_code, Value...)>(
-        initiate_call<error_code, Value...>{}, token, std::move(from), std::move(request));
-}
-
-template <class... Value, class Token>
-auto async_call(caller from, command request, with_report_t<Token> adapted) {
-    return asio::async_initiate<Token, void(std::exception_ptr, Value...)>(
-        initiate_call<std::exception_ptr, Value...>{}, adapted.token, std::move(from),
-        std::move(request));
+        initiate_call<Start, Value...>{{from}}, token, std::forward<Arguments>(arguments)...);
 }
 
 } // namespace redlock::detail

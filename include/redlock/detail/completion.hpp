@@ -1,10 +1,11 @@
 #pragma once
 
-#include <redlock/detail/messages.hpp>
-
+#include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
+#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -15,6 +16,10 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+
+namespace redlock::core {
+struct outcome;
+} // namespace redlock::core
 
 namespace redlock::detail {
 
@@ -52,32 +57,50 @@ inline constexpr bool is_future_executor =
     same_template<Executor, asio::associated_executor_t<asio::async_result<
                                 asio::use_future_t<>, void()>::completion_handler_type>>;
 
+/// Whether work can be posted to it. Asio's type-erased executor for handlers can only dispatch.
+template <class Executor>
+inline constexpr bool has_own_queue =
+    !is_future_executor<Executor> && !std::is_same_v<Executor, asio::any_completion_executor>;
+
+/// For a handler whose executor has no queue, when no other executor is known to be running. Null
+/// in a forked child, where Asio's system pool may have lost its threads.
+const asio::any_io_executor* last_resort();
+
 /// A completion handler whose executor is kept busy until it has run.
 template <class Handler>
 class pending_handler {
 public:
+    using allocator_type = asio::associated_allocator_t<Handler>;
+
     pending_handler(Handler handler, const asio::any_io_executor& fallback)
         : handler_{std::move(handler)}, work_{asio::get_associated_executor(handler_, fallback)} {}
+
+    [[nodiscard]] const Handler& get() const noexcept { return handler_; }
+    [[nodiscard]] allocator_type get_allocator() const noexcept {
+        return asio::get_associated_allocator(handler_);
+    }
 
     /// Never runs the handler inline: user code that blocks would stall every renewal. `running`
     /// is an executor that is known to be running, if there is one.
     template <class... Arguments>
     void post(const asio::any_io_executor* running, std::tuple<Arguments...> arguments) && {
-        auto invoke = [handler = std::move(handler_), arguments = std::move(arguments)]() mutable {
-            asio::get_associated_cancellation_slot(handler).clear();
-            std::apply(std::move(handler), std::move(arguments));
-        };
-        // Posting to it would start that pool.
-        if constexpr (is_future_executor<executor_type>) {
-            if (running != nullptr) {
-                asio::post(*running,
-                           [work = std::move(work_), invoke = std::move(invoke)]() mutable {
-                               asio::dispatch(work.get_executor(), std::move(invoke));
-                           });
-                return;
-            }
+        const allocator_type allocator = get_allocator();
+        auto invoke = asio::bind_allocator(
+            allocator, [handler = std::move(handler_), arguments = std::move(arguments)]() mutable {
+                asio::get_associated_cancellation_slot(handler).clear();
+                std::apply(std::move(handler), std::move(arguments));
+            });
+        if constexpr (has_own_queue<executor_type>) {
+            asio::post(work_.get_executor(), std::move(invoke));
+        } else {
+            auto dispatch = [work = std::move(work_), invoke = std::move(invoke)]() mutable {
+                asio::dispatch(work.get_executor(), std::move(invoke));
+            };
+            if (const asio::any_io_executor* queue = running != nullptr ? running : last_resort())
+                asio::post(*queue, asio::bind_allocator(allocator, std::move(dispatch)));
+            else
+                dispatch();
         }
-        asio::post(work_.get_executor(), std::move(invoke));
     }
 
 private:
@@ -87,15 +110,8 @@ private:
     executor_work<executor_type> work_;
 };
 
-/// The compiled library's view of a caller who awaits an outcome.
-class completion {
-public:
-    completion() = default;
-    completion(const completion&) = delete;
-    completion& operator=(const completion&) = delete;
-    virtual ~completion() = default;
-
-    virtual void complete(outcome result, const asio::any_io_executor* running) = 0;
-};
+/// The compiled library's view of a caller who awaits an outcome. The second argument is for
+/// `pending_handler::post`. In Boost 1.81 it must not be move-assigned, which never returns.
+using completion = asio::any_completion_handler<void(core::outcome&, const asio::any_io_executor*)>;
 
 } // namespace redlock::detail

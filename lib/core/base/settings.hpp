@@ -1,0 +1,61 @@
+#pragma once
+
+// Options after checking, in the units that the core works in.
+
+#include "common/refusal.hpp"
+#include "core/base/time.hpp"
+#include "wire/commands.hpp"
+
+#include <redlock/options.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+struct node_address {
+    std::string host{}; ///< With port zero, the path of a Unix socket.
+    std::uint16_t port = 0;
+    std::string user{};
+    std::optional<std::string> password{};
+    unsigned database = 0;
+    bool tls = false;
+
+    /// The only form that may be shown.
+    [[nodiscard]] std::string label() const;
+};
+
+struct settings {
+    /// Throws `redlock::error`.
+    settings(const client_options& options, std::vector<node_address> addresses);
+
+    // Each of these throws `redlock::error` with `errc::invalid_option`, or returns its argument
+    // in the core's terms.
+    [[nodiscard]] std::string key_for(std::string_view name) const;
+    [[nodiscard]] std::string pattern_for(std::string_view glob) const;
+    [[nodiscard]] milliseconds checked_ttl(interval given) const;
+
+    [[nodiscard]] std::string_view name_of(std::string_view key) const noexcept {
+        return key.substr(key_prefix.size());
+    }
+
+    std::vector<node_address> nodes;
+    std::string key_prefix;
+    wire::own_keys keys;
+    std::string task;
+    double drift_factor;
+    milliseconds max_ttl;
+    milliseconds ttl;
+    duration node_timeout;
+    duration health_check_interval;
+    bool restart_guard;
+    std::size_t max_operations;
+};
+
+/// When a timeout that starts now ends. Throws `redlock::error` if it is not a number.
+time_point deadline_after(time_point now, std::optional<interval> timeout);
+
+} // namespace redlock::core

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/base/settings.hpp"
+#include "core/base/time.hpp"
+#include "core/locks/commands.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace redlock::core {
+
+/// How a lease is to be kept once it is granted.
+struct lease_terms {
+    milliseconds ttl{};
+    bool auto_renew = true;
+    std::optional<duration> max_hold{};
+};
+
+/// A call for a lease, after checking.
+struct acquire_request {
+    // These throw `redlock::error`.
+    acquire_request(const settings& defaults, std::string_view name, detail::saved_options options,
+                    bool waits, time_point now);
+    static acquire_request to_adopt(const settings& defaults, adopt_command asked, time_point now);
+
+    [[nodiscard]] key_kind kind() const noexcept {
+        return shared ? key_kind::shared : key_kind::lease;
+    }
+
+    /// What the keys of a semaphore's slots start with.
+    [[nodiscard]] std::string slot_prefix() const { return key + std::string{slot_infix}; }
+
+    std::string key;
+    std::string task;
+    lease_terms terms;
+    time_point deadline;
+    bool fence;
+    bool shared;
+    bool wait;
+    std::optional<std::size_t> slots;
+    std::optional<redlock::owner> owner;
+
+    /// The exported value to take over, if any.
+    std::string adopts{};
+};
+
+} // namespace redlock::core

@@ -1,0 +1,267 @@
+#include "core/locks/acquisition.hpp"
+
+#include "core/base/validity.hpp"
+#include "core/locks/holding.hpp"
+#include "core/locks/scheduler.hpp"
+#include "core/nodes/diagnosis.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace redlock::core {
+namespace {
+
+constexpr unsigned most_quick_retries = 10;
+constexpr duration shortest_delay = milliseconds{1};
+constexpr duration longest_delay = milliseconds{100};
+
+/// Whether the nodes that refused an attempt show a holder that an earlier inspection also showed.
+bool seen_again(const report& earlier, const report& later) {
+    return earlier.holder && std::ranges::any_of(later.nodes, [&](const node_report& node) {
+               return node.holder && same_holder(*node.holder, *earlier.holder);
+           });
+}
+
+} // namespace
+
+void acquisition::advance() {
+    if (stage_ == stage::idle)
+        begin();
+    else if (stage_ == stage::queued)
+        follow_queue();
+}
+
+void acquisition::begin() {
+    if (!services().claims.knows_ip() && !obstacle(current_answers(nodes())))
+        return await_node_change();
+    if (is_adoption())
+        return adopt();
+    const bool to_queue =
+        asked().wait && (place().expects_queue || table().contention().was_seen(asked().key));
+    if (!to_queue || obstacle(current_answers(nodes())))
+        return attempt();
+    if (may_queue()) {
+        stage_ = stage::queued;
+        queue_ = std::make_unique<queue_place>(operations(), nodes(), services().claims, place(),
+                                               key_ttl());
+    }
+}
+
+void acquisition::drain() {
+    if (!is_adoption())
+        cancel(id());
+}
+
+milliseconds acquisition::key_ttl() const noexcept {
+    const lease_terms& terms = asked().terms;
+    return terms.max_hold ? std::min(terms.ttl, ttl_for(*terms.max_hold, config().drift_factor))
+                          : terms.ttl;
+}
+
+void acquisition::await(stage next, round_ptr started) {
+    stage_ = next;
+    round_ = watch(std::move(started));
+}
+
+void acquisition::attempt() {
+    claim_source& claims = services().claims;
+    claim_ = claims.new_claim(asked().key, asked().kind(), asked().task);
+    grant_.fence = asked().fence && !is_adoption() ? claims.propose_fence() : 0;
+    if (is_adoption())
+        attempt_ = nodes().start(claim_, ask::swap{key_ttl(), asked().adopts});
+    else if (asked().fence || asked().shared)
+        attempt_ = nodes().start(claim_, ask::take{key_ttl(), grant_.fence});
+    else
+        attempt_ = nodes().start(claim_, ask::acquire{key_ttl()});
+    attempt_started_ = now();
+    await(stage::attempting, attempt_);
+}
+
+/// A swap that reached only a minority would spoil the export there for a later try.
+void acquisition::adopt() {
+    const answers states = current_answers(nodes());
+    if (const std::optional<errc> cause = obstacle(states))
+        fail(describe(nodes(), states, *cause));
+    else if (states.tally() == verdict::won)
+        attempt();
+    else
+        await_node_change();
+}
+
+void acquisition::on_hand_off(const hand_off& heard) {
+    if (stage_ == stage::queued)
+        queue_->on_hand_off(heard);
+}
+
+void acquisition::follow_queue() {
+    place().ticket = queue_->ticket();
+    place().expects_queue = true;
+    if (std::optional<grant> won = queue_->won()) {
+        table().contention().note(asked().key, attempt_ || queue_->had_to_wait());
+        grant_ = std::move(*won);
+        claim_ = grant_.claim;
+        attempt_ = nullptr;
+        attempt_started_ = now();
+        queue_.reset();
+        stage_ = stage::idle;
+        return on_granted();
+    }
+    // A waiter that cannot win must leave, or it would keep nodes from those that can.
+    if (const std::optional<errc> cause = queue_->outage()) {
+        report blocked = describe(nodes(), *queue_->refusal(), *cause);
+        attempt_started_ = now();
+        withdraw();
+        return wait_or_fail(std::move(blocked));
+    }
+    wake_at(std::min(asked().deadline, queue_->advance()));
+    await_node_change();
+}
+
+void acquisition::on_progress(round& from, std::size_t /*node*/) {
+    if (stage_ == stage::inspecting)
+        return on_inspection(from);
+    const verdict result = from.answers().tally();
+    if (result == verdict::won)
+        on_round_won(from);
+    else if (result == verdict::lost && !may_prove_permanent(from.answers()))
+        on_round_lost(from);
+}
+
+void acquisition::on_round_won(const round& won) {
+    const time_point until = valid_until(won.started(), key_ttl(), config().drift_factor);
+    if (stage_ == stage::attempting) {
+        grant_ = {claim_, won.answers(), won.started(), until, grant_.fence};
+    } else if (now() < grant_.valid_until) {
+        grant_.valid_until = std::max(grant_.valid_until, until);
+        grant_.is_short = false;
+    }
+
+    // An earlier holder's fence is on a quorum, so one of this quorum's counters is at least as
+    // large. The proposal stands only if it beat them all; otherwise a second round records a
+    // fence that does, on a quorum where the key is still ours.
+    if (stage_ != stage::confirming && grant_.fence != 0 && won.largest_counter() >= grant_.fence &&
+        now() < grant_.valid_until)
+        return confirm(stage::confirming, won.largest_counter() + 1);
+    on_granted();
+}
+
+void acquisition::on_granted() {
+    if (now() >= grant_.valid_until) {
+        report late = describe(nodes(), grant_.votes, errc::too_slow);
+        withdraw();
+        if (asked().wait && ++slow_attempts_ < most_slow_attempts)
+            return wait_or_fail(std::move(late));
+        return fail(std::move(late));
+    }
+    if (asked().fence && grant_.fence == 0)
+        return confirm(stage::proposing_fence, services().claims.propose_fence());
+    if (grant_.is_short && !asked().terms.auto_renew)
+        return confirm(stage::confirming, 0);
+    if (reenter()) // Another reader of the same owner has won meanwhile.
+        return;
+    succeed();
+    operations().launch<holding>(id(), nodes(), table(), grant_, asked());
+}
+
+void acquisition::confirm(stage next, std::uint64_t fence) {
+    grant_.fence = fence;
+    services().claims.note_fence(fence);
+    await(next, nodes().start(claim_, ask::confirm{key_ttl(), fence}));
+}
+
+void acquisition::on_round_lost(const round& lost) {
+    if (is_adoption()) {
+        report stale = describe(nodes(), lost, swap_failure(lost.answers()));
+        if (stale.code == errc::lost)
+            stale.detail = "the export has expired, or was adopted before";
+        return fail(std::move(stale));
+    }
+    const std::optional<errc> cause = obstacle(lost.answers());
+    attempt_ = round_.get();
+    withdraw();
+    if (!cause && asked().wait) { // The queue settles a split vote too.
+        place().expects_queue = true;
+        return resume();
+    }
+    if (!cause) // SET NX does not say who is in the way, or whether anyone won.
+        return await(stage::inspecting, nodes().inspect(asked().key));
+    report blocked = describe(nodes(), lost, *cause);
+    if (lost.answers().count(answer::interrupted) != 0 && retry_soon())
+        obstacle_ = std::make_unique<report>(std::move(blocked));
+    else
+        wait_or_fail(std::move(blocked));
+}
+
+void acquisition::on_inspection(const round& inspection) {
+    // A node can read a key and still refuse to write one, as when it is out of memory.
+    answers merged = inspection.answers();
+    for (const node_detail& said : attempt_->details())
+        merged[said.node] = attempt_->answers()[said.node];
+    const std::optional<errc> cause = obstacle(merged);
+    if (cause ? may_prove_permanent(merged) : !merged.has_quorum(answer::held, answer::absent))
+        return;
+    stage_ = stage::idle;
+    round_.unwatch();
+    if (reenter()) // Another call of the same owner has won meanwhile.
+        return;
+
+    report seen = describe(nodes(), inspection, cause.value_or(errc::busy));
+    for (const node_detail& said : attempt_->details())
+        seen.nodes[said.node] = {seen.nodes[said.node].address, merged[said.node], said.text};
+
+    // After a split vote nobody holds the lock, and if all gave up then nobody would run.
+    const bool someone_holds =
+        holder_has_quorum(seen) || (obstacle_ && seen_again(*obstacle_, seen));
+    const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
+    if (!undecided || !retry_soon())
+        return fail(std::move(seen));
+    if (seen.holder) {
+        seen.code = errc::timed_out; // One sighting is too little for busy.
+        obstacle_ = std::make_unique<report>(std::move(seen));
+    }
+}
+
+bool acquisition::retry_soon() {
+    if (quick_retries_ == most_quick_retries)
+        return false;
+    ++quick_retries_;
+    back_off();
+    return true;
+}
+
+void acquisition::wait_or_fail(report blocked) {
+    if (!asked().wait || is_permanent(blocked.code))
+        return fail(std::move(blocked));
+    obstacle_ = std::make_unique<report>(std::move(blocked));
+    back_off();
+}
+
+/// Rivals separate only if their delays differ by about the length of an attempt. One that took
+/// longer than the node timeout was paused, which says nothing about the next.
+void acquisition::back_off() {
+    const duration attempt_length =
+        std::clamp(now() - attempt_started_, shortest_delay, config().node_timeout);
+    const duration longest = std::min(attempt_length * (1U << std::min(failures_++, 7U)),
+                                      std::max(longest_delay, attempt_length));
+    wake_at(std::min(asked().deadline, now() + random().between(longest / 8, longest)));
+}
+
+void acquisition::withdraw() {
+    round_.unwatch();
+    if (std::exchange(stage_, stage::idle) == stage::queued)
+        claim_ = std::exchange(queue_, nullptr)->claim();
+    if (claim_ && !claim_->withdrawn)
+        nodes().withdraw(claim_);
+}
+
+std::optional<report> acquisition::obstacle_so_far() const {
+    if (const round* refusal = stage_ == stage::queued ? queue_->refusal() : nullptr)
+        return describe(nodes(), *refusal, obstacle(refusal->answers()).value_or(errc::busy));
+    return obstacle_ ? std::optional{*obstacle_} : std::nullopt;
+}
+
+report acquisition::unfinished(error_code code) const {
+    return attempt_ ? describe(nodes(), *attempt_, code) : lock_call::unfinished(code);
+}
+
+} // namespace redlock::core

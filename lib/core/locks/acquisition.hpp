@@ -1,0 +1,80 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/locks/grant.hpp"
+#include "core/locks/lock_call.hpp"
+#include "core/locks/queue_place.hpp"
+
+#include <redlock/error.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+namespace redlock::core {
+
+/// From a request for one key to a grant: attempts, split votes, queueing and fencing.
+class acquisition final : public lock_call {
+public:
+    using lock_call::lock_call;
+
+    [[nodiscard]] std::optional<report> obstacle_so_far() const override;
+    void on_hand_off(const hand_off& heard) override;
+
+    // To cancel an adoption would free a lock that another process has handed over.
+    [[nodiscard]] bool holds_lock() const noexcept override { return is_adoption(); }
+    void drain() override;
+
+private:
+    enum class stage : std::uint8_t {
+        idle,            ///< Before an attempt: it waits for its turn, the nodes or a delay.
+        attempting,      ///< It has asked for the key, with a proposal for its fence if any.
+        inspecting,      ///< A try was refused, and it has asked who is in the way.
+        queued,          ///< It is in the nodes' queues.
+        proposing_fence, ///< It has the key, and has yet to get a fence.
+        confirming,      ///< It has the key, and records its fence or makes up its ttl.
+    };
+
+    void advance() override;
+
+    [[nodiscard]] report unfinished(error_code code) const override;
+    void withdraw() override;
+    void on_progress(round& from, std::size_t node) override;
+
+    [[nodiscard]] bool is_adoption() const noexcept { return !asked().adopts.empty(); }
+    [[nodiscard]] milliseconds key_ttl() const noexcept;
+    void await(stage next, round_ptr started);
+    void begin();
+    void attempt();
+    void adopt();
+    void follow_queue();
+
+    void on_round_won(const round& won);
+    void on_granted();
+    void confirm(stage next, std::uint64_t fence);
+    void on_round_lost(const round& lost);
+    void on_inspection(const round& inspection);
+
+    [[nodiscard]] bool retry_soon();
+    void wait_or_fail(report blocked);
+    void back_off();
+
+    stage stage_ = stage::idle;
+    watched_round round_;                ///< In every stage but `idle` and `queued`.
+    std::unique_ptr<queue_place> queue_; ///< While `queued`.
+
+    // Of the current or latest attempt.
+    std::shared_ptr<claim> claim_;
+    round_ptr attempt_;
+    time_point attempt_started_;
+    grant grant_{};
+
+    /// Why the latest decided attempt failed.
+    std::unique_ptr<report> obstacle_;
+
+    unsigned failures_ = 0;
+    unsigned quick_retries_ = 0;
+    unsigned slow_attempts_ = 0;
+};
+
+} // namespace redlock::core

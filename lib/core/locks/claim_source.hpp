@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/base/environment.hpp"
+#include "core/base/round.hpp"
+#include "wire/lock_value.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace redlock::core {
+
+/// Makes what sets one attempt apart from all others: its value, its number and its fence.
+class claim_source {
+public:
+    claim_source(environment& env, wire::value_writer values)
+        : env_{&env}, values_{std::move(values)} {}
+
+    /// A value names the address that faces the nodes, which the first connection reveals.
+    [[nodiscard]] bool knows_ip() const noexcept { return values_.knows_ip(); }
+
+    /// A Unix socket has no address, so `ip` may be empty.
+    void learn_ip(std::string_view ip) {
+        if (!ip.empty() || !knows_ip())
+            values_.set_ip(ip.empty() ? "127.0.0.1" : ip);
+    }
+
+    /// An empty task means the client's.
+    [[nodiscard]] std::shared_ptr<claim> new_claim(const std::string& key, key_kind kind,
+                                                   std::string_view task) {
+        std::string value = values_.write(env_->now.wall, env_->random.next_id(),
+                                          task.empty() ? env_->settings.task : task);
+        return std::make_shared<claim>(
+            claim{key, kind == key_kind::lease ? std::move(value) : wire::retag(value, kind)});
+    }
+
+    /// Stands for a waiter's value in notices.
+    [[nodiscard]] std::uint64_t new_attempt_number() noexcept { return ++last_attempt_; }
+
+    /// The wall clock orders fences across nodes that have forgotten their counters.
+    [[nodiscard]] std::uint64_t propose_fence() noexcept {
+        last_fence_ =
+            std::max(last_fence_ + 1, static_cast<std::uint64_t>(env_->now.wall_microseconds()));
+        return last_fence_;
+    }
+
+    /// Later proposals will be larger.
+    void note_fence(std::uint64_t fence) noexcept { last_fence_ = std::max(last_fence_, fence); }
+
+private:
+    environment* env_;
+    wire::value_writer values_;
+    std::uint64_t last_attempt_ = 0;
+    std::uint64_t last_fence_ = 0;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/base/time.hpp"
+#include "core/base/voters.hpp"
+
+#include <cstdint>
+#include <memory>
+
+namespace redlock::core {
+
+/// A claim that a quorum has voted for.
+struct grant {
+    std::shared_ptr<core::claim> claim{};
+    core::answers votes{0};
+    time_point started{};
+    time_point valid_until{};
+    std::uint64_t fence = 0;
+
+    /// Handed over, for less than the ttl that it asked for.
+    bool is_short = false;
+};
+
+} // namespace redlock::core

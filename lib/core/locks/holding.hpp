@@ -1,0 +1,111 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/locks/acquire_request.hpp"
+#include "core/locks/grant.hpp"
+#include "core/locks/lease_state.hpp"
+#include "core/locks/lock_table.hpp"
+#include "core/locks/operation.hpp"
+#include "core/nodes/node_set.hpp"
+
+#include <boost/container/small_vector.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+/// From a grant to its end: renewal, repair, loss and release.
+class holding final : public operation, lease_calls {
+public:
+    holding(scheduler& owner, call_id id, node_set& nodes, lock_table& table, const grant& won,
+            const acquire_request& asked);
+    holding(const holding&) = delete;
+    holding& operator=(const holding&) = delete;
+    ~holding() override { state_->end(); }
+
+    /// Completes the acquire call.
+    void start() override;
+
+    /// Gives the owner another entry, or says why not.
+    [[nodiscard]] outcome enter(call_id call, const acquire_request& asked);
+
+    [[nodiscard]] lease_calls* as_lease() noexcept override { return this; }
+    [[nodiscard]] bool has_entry(call_id entry) const noexcept override;
+    void extend(call_id call, std::optional<milliseconds> ttl) override;
+    void wait_lost(call_id call, call_id entry) override;
+    void release(call_id call, call_id entry) override;
+    void change_terms(const lease_terms& terms) override;
+    void transfer(call_id call, key_kind successor, std::optional<interval> lifetime) override;
+
+    void cancel(call_id call) override;
+    [[nodiscard]] bool holds_lock() const noexcept override { return stage_ == stage::held; }
+    void close() override;
+    void on_alarm() override;
+
+private:
+    enum class stage : std::uint8_t { held, lost, releasing };
+
+    struct renewal {
+        watched_round round;
+        call_id call = no_call;
+        verdict result = verdict::pending;
+    };
+
+    struct loss_watcher {
+        call_id call;
+        call_id entry;
+    };
+
+    void on_progress(round& from, std::size_t node) override;
+
+    [[nodiscard]] time_point loss_time() const noexcept { return valid_until_ - warning_; }
+    void limit_hold(time_point from, std::optional<duration> max_hold);
+    void plan_renewal(time_point last_started);
+    void renew_soon();
+    void schedule();
+    bool lose_if_expired();
+    [[nodiscard]] std::size_t pending_calls() const;
+
+    void renew(call_id call, milliseconds ttl);
+    void on_renewal(renewal& asked, std::size_t node);
+    void on_renewed(const round& won);
+    void repair(const round& won, std::size_t node);
+
+    void lose(std::string_view why, const round* evidence);
+    void end_waits(error_code for_watchers, const std::shared_ptr<const report>& why);
+    void let_go();
+    void on_release(const answers& given);
+
+    node_set* nodes_;
+    lock_table* table_;
+    std::shared_ptr<claim> claim_;
+    std::shared_ptr<lease_state> state_;
+    std::optional<owner> owner_;
+    boost::container::small_vector<call_id, 1> entries_; // Sorted.
+    milliseconds ttl_;
+
+    /// Timers fire late, and the owner must hear of a loss before the validity ends.
+    duration warning_;
+
+    time_point granted_at_ = now();
+    time_point hold_until_ = never;
+    time_point valid_until_;
+    time_point renew_at_ = never;
+    bool auto_renew_;
+    bool is_shared_;
+    stage stage_ = stage::held;
+    std::uint8_t unverified_repairs_ = 0;
+
+    /// Decided ones stay until the next starts, because late answers can call for repair.
+    std::vector<renewal> renewals_;
+    std::vector<loss_watcher> loss_watchers_;
+
+    watched_round release_;
+    call_id release_call_ = no_call;
+};
+
+} // namespace redlock::core

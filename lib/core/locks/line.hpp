@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/locks/acquire_request.hpp"
+#include "core/locks/commands.hpp"
+
+#include <boost/intrusive/list.hpp>
+
+#include <cstdint>
+
+namespace redlock::core {
+
+class scheduler;
+
+/// A call's place in a `line`, and what it has learned from those before it.
+class line_place : public boost::intrusive::list_base_hook<
+                       boost::intrusive::link_mode<boost::intrusive::safe_link>> {
+public:
+    /// `asked` must outlive it.
+    line_place(call_id call, const acquire_request& asked) noexcept : call_{call}, asked_{&asked} {}
+
+    [[nodiscard]] call_id call() const noexcept { return call_; }
+    [[nodiscard]] const acquire_request& asked() const noexcept { return *asked_; }
+
+    /// Whether it must not ask the nodes until a call before it has ended.
+    [[nodiscard]] bool is_parked() const noexcept { return parked_; }
+
+    /// Its ticket in the nodes' queue. Zero until they have settled one.
+    std::int64_t ticket = 0;
+
+    /// Whether it, or the call before it, has found the lock taken.
+    bool expects_queue = false;
+
+private:
+    friend class line;
+
+    /// Whether it can have the name at the same time as other calls of its kind.
+    [[nodiscard]] bool can_share() const noexcept { return asked_->shared || asked_->slots; }
+
+    bool parked_ = false;
+    bool queues_ = false;
+    call_id call_;
+    const acquire_request* asked_;
+    std::uint64_t position_ = 0;
+
+    /// When a reader joins the nodes' queue, the readers already waiting behind it in this client
+    /// are served with it. This is the position of the last of those.
+    std::uint64_t served_with_it_ = 0;
+};
+
+/// The calls of one client that wait for the same name, in order. Only the first joins the nodes'
+/// queue, so that any number of them cost the nodes what one does.
+class line {
+public:
+    [[nodiscard]] bool empty() const noexcept { return places_.empty(); }
+    [[nodiscard]] const line_place& first() const noexcept { return places_.front(); }
+
+    /// Whether one of its calls has got the lock.
+    [[nodiscard]] bool has_served() const noexcept { return has_served_; }
+
+    void join(line_place& newcomer);
+
+    /// Returns false, and parks the call, if one before it is to join the nodes' queue.
+    [[nodiscard]] bool may_queue(line_place& asking);
+
+    /// Nudges the calls that can go on now.
+    void leave(line_place& leaving, bool won, scheduler& operations);
+
+private:
+    boost::intrusive::list<line_place, boost::intrusive::constant_time_size<false>> places_;
+    std::uint64_t arrivals_ = 0;
+    bool has_served_ = false;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,64 @@
+#include "core/locks/listing.hpp"
+
+#include "core/nodes/diagnosis.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace redlock::core {
+
+listing::listing(scheduler& owner, call_id id, node_set& nodes, std::string pattern)
+    : operation{owner, id},
+      nodes_{&nodes},
+      pattern_{std::move(pattern)},
+      steps_(nodes.size()),
+      finished_{nodes.size()} {}
+
+void listing::start() {
+    for (std::size_t node = 0; node != steps_.size(); ++node)
+        scan(node, "0");
+}
+
+void listing::scan(std::size_t node, std::string cursor) {
+    steps_[node] = watch(
+        nodes_->start_on(node, std::make_shared<claim>(), ask::scan{pattern_, std::move(cursor)}));
+}
+
+void listing::on_progress(round& from, std::size_t node) {
+    constexpr std::size_t most_names = 10'000'000;
+    if (from.answers()[node] == answer::granted) {
+        const wire::scan_step& scanned = from.details().front().scanned;
+        const settings& given = config();
+        for (const std::string& key : scanned.keys) {
+            if (key.starts_with(given.key_prefix))
+                names_.emplace(given.name_of(key));
+        }
+        if (names_.size() > most_names)
+            return finish(errc::overloaded, "over 10,000,000 locks match; narrow the pattern");
+        if (scanned.cursor != "0")
+            return scan(node, scanned.cursor);
+    }
+    finished_[node] = from.answers()[node];
+    const std::optional<errc> cause = obstacle(finished_);
+    if (finished_.tally() == verdict::won)
+        finish({});
+    else if (cause && !may_prove_permanent(finished_))
+        finish(*cause);
+}
+
+void listing::cancel(call_id /*call*/) {
+    finish(aborted());
+}
+
+void listing::finish(error_code code, std::string detail) {
+    auto said = std::make_shared<report>(describe(*nodes_, finished_, code));
+    said->detail = std::move(detail);
+    outcome result{id(), code, std::move(said)};
+    if (!code)
+        result.names.assign(names_.begin(), names_.end());
+    std::ranges::sort(result.names);
+    complete(std::move(result));
+    retire();
+}
+
+} // namespace redlock::core

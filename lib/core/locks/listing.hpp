@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/locks/operation.hpp"
+#include "core/nodes/node_set.hpp"
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <string>
+#include <vector>
+
+namespace redlock::core {
+
+/// Scans every node for locks, each at its own pace. A lock is on a quorum, so any quorum of
+/// finished scans has found it.
+class listing final : public operation {
+public:
+    listing(scheduler& owner, call_id id, node_set& nodes, std::string pattern);
+
+    void start() override;
+    void cancel(call_id call) override;
+
+private:
+    void on_progress(round& from, std::size_t node) override;
+    void scan(std::size_t node, std::string cursor);
+    void finish(error_code code, std::string detail = {});
+
+    node_set* nodes_;
+    std::string pattern_;
+    std::vector<watched_round> steps_;
+    answers finished_;
+    boost::unordered_flat_set<std::string> names_;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,82 @@
+#include "core/locks/lock_call.hpp"
+
+#include "core/locks/holding.hpp"
+#include "core/locks/scheduler.hpp"
+#include "core/nodes/diagnosis.hpp"
+
+#include <utility>
+
+namespace redlock::core {
+
+void lock_call::start() {
+    if (reenter())
+        return;
+    if (asked_.wait)
+        table().join_line(place_);
+    take_turn();
+}
+
+void lock_call::resume() {
+    if (!reenter())
+        take_turn();
+}
+
+void lock_call::take_turn() {
+    if (now() >= asked_.deadline)
+        return give_up(errc::timed_out);
+    wake_at(asked_.deadline);
+    if (!place_.is_parked())
+        advance();
+}
+
+bool lock_call::reenter() {
+    holding* held = table().owned_for(asked_);
+    if (held == nullptr)
+        return false;
+    withdraw();
+    complete(held->enter(id(), asked_));
+    finish(false);
+    return true;
+}
+
+void lock_call::cancel(call_id call) {
+    if (call == id())
+        give_up(aborted());
+}
+
+report lock_call::unfinished(error_code code) const {
+    return describe(nodes(), answers{nodes().size()}, code);
+}
+
+void lock_call::give_up(error_code code) {
+    const line* ours = place_.is_linked() ? &table().line_of(place_) : nullptr;
+    const bool waits_behind = ours != nullptr && place_.is_parked();
+    std::optional<report> why =
+        operations().find(waits_behind ? ours->first().call() : id())->obstacle_so_far();
+    if (!why) {
+        why = unfinished(code);
+        if (ours != nullptr && ours->has_served()) {
+            why->code = errc::busy;
+            why->detail = "other calls of this client had it first";
+        }
+    }
+    if (code != errc::timed_out)
+        why->code = code;
+    fail(std::move(*why));
+}
+
+void lock_call::fail(report why) {
+    withdraw();
+    why.name = config().name_of(asked_.key);
+    const error_code code = why.code == errc::busy && !asked_.wait ? error_code{} : why.code;
+    complete(id(), std::move(why), code);
+    finish(false);
+}
+
+void lock_call::finish(bool won) {
+    if (place_.is_linked())
+        table().leave_line(place_, won, operations());
+    retire();
+}
+
+} // namespace redlock::core

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/locks/acquire_request.hpp"
+#include "core/locks/claim_source.hpp"
+#include "core/locks/line.hpp"
+#include "core/locks/lock_table.hpp"
+#include "core/locks/operation.hpp"
+#include "core/nodes/node_set.hpp"
+
+#include <utility>
+
+namespace redlock::core {
+
+/// A waiting call outlasts a pause, but not a ttl that is shorter than its round trips.
+inline constexpr unsigned most_slow_attempts = 3;
+
+/// What it takes to acquire a lock. One serves all calls, which keeps each of them small.
+struct acquire_services {
+    node_set& nodes;
+    lock_table& table;
+    claim_source& claims;
+};
+
+/// What the calls for one name have in common: their line, their timeout, and re-entry.
+class lock_call : public operation {
+public:
+    lock_call(scheduler& owner, call_id id, const acquire_services& services, acquire_request asked)
+        : operation{owner, id}, services_{&services}, asked_{std::move(asked)} {}
+
+    void start() final;
+    void cancel(call_id call) final;
+    void drain() override { cancel(id()); }
+    void on_news() final { resume(); }
+    void on_alarm() final { resume(); }
+
+protected:
+    /// Goes on from wherever it is. It is this call's turn, and its time is not up.
+    virtual void advance() = 0;
+
+    /// What the nodes have said to an attempt that is not decided.
+    [[nodiscard]] virtual report unfinished(error_code code) const;
+
+    /// Takes back all that it has asked of the nodes.
+    virtual void withdraw() = 0;
+
+    [[nodiscard]] const acquire_services& services() const noexcept { return *services_; }
+    [[nodiscard]] node_set& nodes() const noexcept { return services_->nodes; }
+    [[nodiscard]] lock_table& table() const noexcept { return services_->table; }
+    [[nodiscard]] const acquire_request& asked() const noexcept { return asked_; }
+    [[nodiscard]] line_place& place() noexcept { return place_; }
+
+    void resume();
+
+    /// Completes the call with another entry if its owner has the lock. Returns whether it did.
+    [[nodiscard]] bool reenter();
+
+    /// Returns false, and waits for its turn, if someone ahead in the line is to do that.
+    [[nodiscard]] bool may_queue() { return table().line_of(place_).may_queue(place_); }
+
+    /// Leaves the line and retires, for the caller to complete.
+    void succeed() { finish(true); }
+    void fail(report why);
+
+private:
+    void take_turn();
+    void give_up(error_code code);
+    void finish(bool won);
+
+    const acquire_services* services_;
+    acquire_request asked_;
+    line_place place_{id(), asked_};
+};
+
+} // namespace redlock::core

@@ -1,0 +1,97 @@
+#include "core/locks/queries.hpp"
+
+#include "core/nodes/diagnosis.hpp"
+
+namespace redlock::core {
+
+void inspection::start() {
+    await(nodes_->inspect(key_));
+}
+
+void revocation::start() {
+    if (!claims_->knows_ip() && !obstacle(current_answers(nodes())))
+        return await_node_change();
+    await(nodes().start(claims_->new_claim(key(), key_kind::tombstone, {}), ask::revoke{force_}));
+}
+
+void inspection::on_progress(round& from, std::size_t /*node*/) {
+    if (from.answers().count(answer::pending) != 0)
+        return;
+    const std::optional<errc> cause = obstacle(from.answers());
+    error_code code = cause ? error_code{*cause} : error_code{};
+    report seen = describe(*nodes_, from, code);
+    // Keys on a minority are no lease, unless other nodes may have forgotten theirs.
+    if (from.answers().has_quorum(answer::absent))
+        seen.holder.reset();
+    if (!code && seen.holder)
+        seen.code = errc::busy;
+    const auto* revoked = std::get_if<ask::revoke>(&from.request());
+    if (!code && seen.holder && revoked != nullptr && !revoked->force &&
+        !seen.holder->value.starts_with(wire::format_tag)) {
+        code = errc::busy;
+        seen.detail = "another library's lock is broken only by force";
+    }
+    complete(id(), std::move(seen), code);
+    retire();
+}
+
+void inspection::cancel(call_id /*call*/) {
+    complete(id(),
+             round_.get() != nullptr ? describe(*nodes_, *round_.get(), aborted())
+                                     : report{.code = aborted()},
+             aborted());
+    retire();
+}
+
+void observation::start() {
+    round_ = watch(nodes_->inspect(key_));
+}
+
+void observation::on_progress(round& from, std::size_t /*node*/) {
+    const answers& given = from.answers();
+    const std::optional<errc> cause = obstacle(given);
+    const bool permanent = cause && is_permanent(*cause);
+    report seen = describe(*nodes_, from, cause && permanent ? error_code{*cause} : error_code{});
+
+    // A key on a minority may be an attempt that fails, so it says nothing either way.
+    const bool on_quorum = holder_has_quorum(seen);
+    const bool certain = on_quorum || given.has_quorum(answer::absent);
+    if (!on_quorum || (seen.holder && seen.holder->kind > key_kind::shared))
+        seen.holder.reset();
+
+    if (permanent || (certain && known_value_ != (seen.holder ? seen.holder->value : ""))) {
+        const error_code code = seen.code;
+        complete(id(), std::move(seen), code);
+        retire();
+    } else if (certain || given.count(answer::pending) == 0) {
+        from.report_to(nullptr);
+        wake_at(now() + milliseconds{200});
+    }
+}
+
+void observation::cancel(call_id /*call*/) {
+    complete(id(), {.code = aborted(), .name = std::string{config().name_of(key_)}}, aborted());
+    retire();
+}
+
+void readiness::start() {
+    const answers states = current_answers(*nodes_);
+    const std::optional<errc> cause = obstacle(states);
+    if (states.tally() == verdict::won)
+        return finish({});
+    if (cause == errc::misconfigured || now() >= deadline_)
+        return finish(cause.value_or(errc::timed_out));
+    wake_at(deadline_);
+    await_node_change();
+}
+
+void readiness::cancel(call_id /*call*/) {
+    finish(aborted());
+}
+
+void readiness::finish(error_code code) {
+    complete(id(), describe(*nodes_, current_answers(*nodes_), code), code);
+    retire();
+}
+
+} // namespace redlock::core

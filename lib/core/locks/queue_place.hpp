@@ -1,0 +1,91 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/locks/claim_source.hpp"
+#include "core/locks/grant.hpp"
+#include "core/locks/line.hpp"
+#include "core/locks/scheduler.hpp"
+#include "core/nodes/node_set.hpp"
+
+#include <redlock/error.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+namespace redlock::core {
+
+/// One waiter in the queues of all nodes: it keeps its entries alive, collects the grants that
+/// come by notice or by asking, and yields those that make no quorum. It nudges its operation
+/// whenever there is something to `advance`.
+class queue_place final : round_observer {
+public:
+    /// `waiter` must outlive it. With no ticket there, it goes to the back.
+    queue_place(scheduler& operations, node_set& nodes, claim_source& claims,
+                const line_place& waiter, milliseconds ttl);
+    queue_place(const queue_place&) = delete;
+    queue_place& operator=(const queue_place&) = delete;
+    ~queue_place() = default;
+
+    void on_hand_off(const hand_off& heard);
+
+    [[nodiscard]] std::optional<grant> won() const;
+
+    /// Asks or yields if it is time to. Returns when that will next be.
+    time_point advance();
+
+    [[nodiscard]] bool had_to_wait() const noexcept {
+        return refusal_ || poll_.get()->answers().tally() != verdict::won;
+    }
+
+    /// What keeps this client from a quorum, by its latest poll.
+    [[nodiscard]] std::optional<errc> outage() const;
+
+    /// The latest poll that showed that it could not have the lock, or null.
+    [[nodiscard]] const round* refusal() const noexcept { return refusal_.get(); }
+
+    [[nodiscard]] const std::shared_ptr<core::claim>& claim() const noexcept { return claim_; }
+
+    /// Zero until a quorum has answered.
+    [[nodiscard]] std::int64_t ticket() const noexcept {
+        return ticket_.is_proposal ? 0 : ticket_.number;
+    }
+
+private:
+    void on_answer(round& from, std::size_t node) override;
+    void enter();
+    void poll();
+    void settle_ticket(const round& first_poll);
+    void see_grant();
+
+    [[nodiscard]] bool is_out_of_date() const noexcept;
+    [[nodiscard]] time_point valid_until() const;
+    [[nodiscard]] environment& env() const noexcept { return operations_->env(); }
+    [[nodiscard]] time_point now() const noexcept { return env().now.steady; }
+
+    scheduler* operations_;
+    node_set* nodes_;
+    claim_source* claims_;
+    const line_place* waiter_;
+    milliseconds ttl_; ///< Of its grants.
+    bool is_short_;
+    wire::ticket ticket_;
+
+    // Of the current value.
+    std::shared_ptr<core::claim> claim_;
+    std::uint64_t attempt_ = 0;
+    std::array<time_point, max_nodes> granted_until_{};
+    time_point yield_at_ = never;
+    unsigned yields_ = 0;
+
+    // Of the latest poll.
+    watched_round poll_;
+    bool subscribed_ = false;
+    time_point next_poll_ = never;
+
+    round_ptr refusal_;
+    duration round_trip_{};
+};
+
+} // namespace redlock::core

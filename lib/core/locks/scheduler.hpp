@@ -1,0 +1,89 @@
+#pragma once
+
+#include "core/base/deadlines.hpp"
+#include "core/base/environment.hpp"
+#include "core/locks/commands.hpp"
+#include "core/locks/operation.hpp"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+namespace redlock::core {
+
+/// Owns the operations, wakes them, and collects their outcomes.
+///
+/// Operations hear of each other through it, and not by direct calls, which could come back to one
+/// that is in the middle of a step.
+class scheduler {
+public:
+    explicit scheduler(environment& env) noexcept : env_{&env} {}
+
+    [[nodiscard]] environment& env() const noexcept { return *env_; }
+
+    template <class Operation, class... Arguments>
+    void launch(call_id id, Arguments&&... arguments) {
+        auto made = std::make_unique<Operation>(*this, id, std::forward<Arguments>(arguments)...);
+        operation& launched = *made;
+        operations_.emplace(id, std::move(made));
+        launched.start();
+    }
+
+    /// The operation lives on until `free_retired`, since it may be the caller.
+    void retire(operation& finished);
+    void free_retired() noexcept { retired_.clear(); }
+
+    [[nodiscard]] std::size_t size() const noexcept { return operations_.size(); }
+    [[nodiscard]] operation* find(call_id id) const;
+    [[nodiscard]] lease_calls* find_lease(lease_id id) const;
+    [[nodiscard]] bool holds_locks() const;
+
+    /// Calls a member of each operation, oldest first.
+    void tell_all(void (operation::*member)());
+
+    [[nodiscard]] deadlines& alarms() noexcept { return alarms_; }
+    [[nodiscard]] const deadlines& alarms() const noexcept { return alarms_; }
+
+    /// Has the operation's `on_news` called by the next `deliver_news`.
+    void nudge(call_id id) { nudged_.push_back(id); }
+    void nudge_on_node_change(call_id id) { node_watchers_.insert(id); }
+    void on_node_change();
+
+    [[nodiscard]] bool has_news() const noexcept {
+        return !nudged_.empty() || !inner_outcomes_.empty();
+    }
+    void deliver_news();
+
+    /// For a call whose outcome goes to the operation `caller`.
+    [[nodiscard]] call_id new_inner_call(call_id caller);
+
+    void complete(outcome result);
+    void note(ending ended) { endings_.push_back(std::move(ended)); }
+
+    // The driver empties these.
+    [[nodiscard]] std::vector<outcome>& outcomes() noexcept { return outcomes_; }
+    [[nodiscard]] std::vector<ending>& endings() noexcept { return endings_; }
+
+private:
+    void deliver_inner(outcome& result);
+
+    environment* env_;
+    deadlines alarms_;
+    boost::unordered_flat_map<call_id, std::unique_ptr<operation>> operations_;
+    std::vector<std::unique_ptr<operation>> retired_;
+    std::set<call_id> node_watchers_;
+    std::vector<call_id> nudged_;
+    std::vector<outcome> outcomes_;
+    std::vector<ending> endings_;
+
+    call_id next_inner_call_ = first_inner_call;
+    boost::unordered_flat_map<call_id, call_id> inner_callers_;
+    std::vector<outcome> inner_outcomes_;
+};
+
+} // namespace redlock::core

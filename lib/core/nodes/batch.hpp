@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/base/settings.hpp"
+#include "wire/commands.hpp"
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+/// The rounds of one turn as commands. Healthy nodes all get the same rounds, so they share one
+/// encoding.
+class batch {
+public:
+    explicit batch(const settings& given) noexcept : settings_{&given} {}
+
+    /// Does nothing if these are the rounds that it already has, for a server with the same
+    /// scripts in its cache.
+    void encode(const std::vector<round_ptr>& rounds, wire::script_set cached);
+    void clear() noexcept;
+
+    [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
+
+    /// In the order of their replies.
+    [[nodiscard]] std::span<round* const> rounds() const noexcept { return ordered_; }
+
+    /// How many of the rounds each command serves.
+    [[nodiscard]] std::span<const std::size_t> commands() const noexcept { return commands_; }
+
+    [[nodiscard]] wire::script_set scripts() const noexcept { return scripts_; }
+    [[nodiscard]] bool asks_for_votes() const noexcept { return asks_for_votes_; }
+
+private:
+    void add(round& next, wire::lock_writer& writer);
+    void end_command(wire::lock_writer& writer);
+
+    const settings* settings_;
+    std::vector<round_ptr> given_;
+    std::vector<round*> ordered_;
+    std::vector<std::size_t> commands_;
+    std::vector<wire::lock_request> locks_;
+    std::string bytes_;
+    wire::script_set cached_;
+    wire::script_set scripts_;
+    bool asks_for_votes_ = false;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,179 @@
+#include "core/nodes/node_set.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace redlock::core {
+
+node_set::node_set(environment& env)
+    : env_{&env}, statuses_(env.settings.nodes.size()), batch_{env.settings} {
+    for (std::size_t index = 0; index != statuses_.size(); ++index)
+        nodes_.emplace_back(env, nodes_, index);
+}
+
+void node_set::connected(std::size_t link, const std::optional<credentials>& login) {
+    if (link < size())
+        nodes_[link].connected(login);
+    else
+        subscribers_[link - size()].connected(login);
+}
+
+void node_set::disconnected(std::size_t link, fault cause) {
+    if (link < size())
+        nodes_[link].disconnected(std::move(cause));
+    else
+        subscribers_[link - size()].disconnected();
+}
+
+std::vector<hand_off> node_set::received(std::size_t link, std::string_view bytes) {
+    std::vector<hand_off> heard;
+    if (link < size())
+        nodes_[link].received(bytes);
+    else
+        subscribers_[link - size()].received(bytes, heard);
+    return heard;
+}
+
+void node_set::subscribe() {
+    if (!subscribers_.empty())
+        return;
+    channel_ = fmt::format("{}{}notices:{}", env_->settings.key_prefix, wire::reserved_prefix,
+                           wire::to_text(env_->random.next_id()));
+    for (std::size_t index = 0; index != size(); ++index)
+        subscribers_.emplace_back(*env_, nodes_[index], index, channel_);
+}
+
+bool node_set::hears_notices() const noexcept {
+    const auto subscribed = [](const subscriber& each) { return each.since() != never; };
+    return voters().is_quorum(
+        static_cast<std::size_t>(std::ranges::count_if(subscribers_, subscribed)));
+}
+
+bool node_set::has_subscribed_after(time_point time) const noexcept {
+    return std::ranges::any_of(subscribers_, [&](const subscriber& each) {
+        return each.since() != never && each.since() > time;
+    });
+}
+
+round_ptr node_set::start(std::shared_ptr<claim> subject, wire::request asked) {
+    round_ptr started{new round{std::move(subject), std::move(asked), env_->now.steady, size()}};
+    for (node& each : nodes_)
+        each.push(started);
+    return started;
+}
+
+round_ptr node_set::start_on(std::size_t index, std::shared_ptr<claim> subject,
+                             wire::request asked) {
+    round_ptr started{new round{std::move(subject), std::move(asked), env_->now.steady, size()}};
+    nodes_[index].push(started);
+    return started;
+}
+
+round_ptr node_set::inspect(std::string key) {
+    return start(std::make_shared<claim>(claim{std::move(key)}), ask::inspect{});
+}
+
+round_ptr node_set::withdraw(const std::shared_ptr<claim>& given_up) {
+    given_up->withdrawn = true;
+    return start(given_up, ask::release{});
+}
+
+void node_set::flush() {
+    const std::size_t limit = backlog_limit();
+    for (bool active = true; active;) {
+        active = false;
+        for (node& each : nodes_)
+            active = each.flush(batch_, limit) || active;
+    }
+    batch_.clear();
+    for (subscriber& each : subscribers_)
+        each.update();
+}
+
+/// Nothing waits for a straggler, so without a limit its backlog would grow for ever. The limit
+/// follows the slowest node that a quorum needs, so a burst that all nodes share is not cut short.
+std::size_t node_set::backlog_limit() const {
+    constexpr std::size_t allowed_lag = 4096;
+    if (std::ranges::all_of(nodes_, [](const node& each) { return each.backlog() < allowed_lag; }))
+        return allowed_lag;
+    per_node<std::size_t> backlogs;
+    for (const node& each : nodes_) {
+        if (each.state() == node_state::voting)
+            backlogs.push_back(each.backlog());
+    }
+    const std::size_t most = env_->settings.max_operations;
+    const std::size_t pace =
+        std::min(most, voters().completing(backlogs, std::less{}).value_or(most));
+    return std::max(pace, pace + allowed_lag); // The sum wraps if max_operations is the largest.
+}
+
+bool node_set::announce() {
+    bool changed = false;
+    for (std::size_t index = 0; index != size(); ++index) {
+        const node& each = nodes_[index];
+        node_status& known = statuses_[index];
+        const time_point subscribed_since =
+            subscribers_.empty() ? never : subscribers_[index].since();
+        const node_state state = each.state();
+        const time_point votes_from = each.guard().votes_from();
+        if (state == known.state && each.link().connection() == known.connection &&
+            votes_from == known.votes_from && each.server().round_trip == known.server.round_trip &&
+            subscribed_since == known.subscribed_since)
+            continue;
+        const node_state before = known.state;
+        known = {state,         each.detail(),   votes_from, each.link().connection(),
+                 each.server(), subscribed_since};
+        if (state != before)
+            log_change(index, before);
+        changed = true;
+    }
+    return changed;
+}
+
+void node_set::log_change(std::size_t index, node_state before) {
+    using enum log_line::severity;
+    const node_status& status = statuses_[index];
+    std::string text =
+        fmt::format("node {} is {}", env_->settings.nodes[index].label(), to_string(status.state));
+    if (status.state == node_state::recovering) {
+        text +=
+            fmt::format(" for {:.1f} s", interval{status.votes_from - env_->now.steady}.count());
+    }
+    if (!status.detail.empty())
+        text += ": " + status.detail;
+
+    log_line::severity level = warning;
+    if (status.state == node_state::connecting)
+        level = debug;
+    else if (status.state == node_state::voting)
+        level = before == node_state::connecting ? debug : info;
+    env_->log.push_back({level, std::move(text)});
+}
+
+time_point node_set::deadline() const noexcept {
+    time_point next = never;
+    for (const node& each : nodes_) {
+        next = std::min(next, each.deadline());
+        if (each.state() == node_state::recovering)
+            next = std::min(next, each.guard().votes_from());
+    }
+    for (const subscriber& each : subscribers_)
+        next = std::min(next, each.deadline());
+    return next;
+}
+
+void node_set::on_deadline() {
+    for (node& each : nodes_)
+        each.on_deadline();
+    for (subscriber& each : subscribers_)
+        each.on_deadline();
+}
+
+void node_set::shut_down() {
+    for (node& each : nodes_)
+        each.shut_down();
+}
+
+} // namespace redlock::core

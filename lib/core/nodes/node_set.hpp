@@ -1,0 +1,102 @@
+#pragma once
+
+#include "core/base/environment.hpp"
+#include "core/base/round.hpp"
+#include "core/nodes/batch.hpp"
+#include "core/nodes/node.hpp"
+#include "core/nodes/subscriber.hpp"
+
+#include <redlock/report.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::core {
+
+/// A node's state as last announced.
+struct node_status {
+    node_state state = node_state::connecting;
+    std::string detail{};
+    time_point votes_from = never;
+    connection_id connection = no_connection;
+    server_facts server{};
+    time_point subscribed_since = never;
+};
+
+/// All nodes together: starts rounds on them, and announces changes of their states.
+class node_set {
+public:
+    explicit node_set(environment& env);
+    node_set(const node_set&) = delete;
+    node_set& operator=(const node_set&) = delete;
+    ~node_set() = default;
+
+    [[nodiscard]] std::size_t size() const noexcept { return nodes_.size(); }
+    [[nodiscard]] core::voters voters() const noexcept { return core::voters{size()}; }
+    [[nodiscard]] const environment& env() const noexcept { return *env_; }
+    const node& operator[](std::size_t index) const noexcept { return nodes_[index]; }
+    [[nodiscard]] auto begin() const noexcept { return nodes_.begin(); }
+    [[nodiscard]] auto end() const noexcept { return nodes_.end(); }
+
+    /// Link i goes to node i modulo their number. After `subscribe`, there are two for each node.
+    [[nodiscard]] std::size_t links() const noexcept { return size() + subscribers_.size(); }
+    [[nodiscard]] core::link& link(std::size_t index) noexcept {
+        return index < size() ? nodes_[index].link() : subscribers_[index - size()].link();
+    }
+
+    void connected(std::size_t link, const std::optional<credentials>& login);
+    void disconnected(std::size_t link, fault cause);
+
+    /// Returns the hand-offs that the bytes tell of.
+    std::vector<hand_off> received(std::size_t link, std::string_view bytes);
+
+    /// Starts the subscribers, unless they have been started.
+    void subscribe();
+
+    /// Where nodes tell this client of its grants. Empty before `subscribe`.
+    [[nodiscard]] const std::string& channel() const noexcept { return channel_; }
+
+    /// Whether a quorum would tell a waiter of its grant.
+    [[nodiscard]] bool hears_notices() const noexcept;
+    [[nodiscard]] bool has_subscribed_after(time_point time) const noexcept;
+
+    /// No answer comes before the next flush.
+    round_ptr start(std::shared_ptr<claim> subject, wire::request asked);
+    round_ptr start_on(std::size_t index, std::shared_ptr<claim> subject, wire::request asked);
+
+    /// Asks every node who holds a key.
+    round_ptr inspect(std::string key);
+
+    /// Unlocks wherever the claim may have reached, whether or not those nodes have answered.
+    round_ptr withdraw(const std::shared_ptr<claim>& given_up);
+
+    /// Answers that come of flushing can start further rounds, which it also flushes.
+    void flush();
+
+    /// Brings `statuses` up to date, and logs each change of state. Returns whether any changed.
+    bool announce();
+    [[nodiscard]] const std::vector<node_status>& statuses() const noexcept { return statuses_; }
+
+    [[nodiscard]] time_point deadline() const noexcept;
+    void on_deadline();
+
+    /// Disconnects for good.
+    void shut_down();
+
+private:
+    [[nodiscard]] std::size_t backlog_limit() const;
+    void log_change(std::size_t index, node_state before);
+
+    environment* env_;
+    std::vector<node> nodes_;
+    std::vector<subscriber> subscribers_;
+    std::string channel_;
+    std::vector<node_status> statuses_;
+    batch batch_;
+};
+
+} // namespace redlock::core

@@ -1,0 +1,150 @@
+#include "core/nodes/pipeline.hpp"
+
+#include "wire/lock_value.hpp"
+#include "wire/replies.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace redlock::core {
+namespace {
+
+answer read_ownership(const wire::element& from) {
+    return wire::read_integer(from) == 1 ? answer::granted : answer::absent;
+}
+
+/// Zero for a reply that is not cut into equal parts.
+std::size_t elements_per_lock(const round& asked) {
+    if (asked.asks<ask::wait, ask::revoke, ask::inspect>())
+        return 4;
+    return asked.asks<ask::acquire, ask::fill, ask::scan>() ? 0 : 1;
+}
+
+} // namespace
+
+void pipeline::expect(const batch& sent) {
+    for (const std::size_t rounds : sent.commands())
+        commands_.push_back({step::locks, rounds});
+    rounds_.insert(rounds_.end(), sent.rounds().begin(), sent.rounds().end());
+}
+
+step pipeline::next() const {
+    if (commands_.empty())
+        throw wire::protocol_error{wire::protocol_error::kind::unasked};
+    return commands_.front().step;
+}
+
+std::vector<round_ptr> pipeline::pop() {
+    const auto end = rounds_.begin() + static_cast<std::ptrdiff_t>(commands_.front().rounds);
+    std::vector<round_ptr> served{rounds_.begin(), end};
+    rounds_.erase(rounds_.begin(), end);
+    commands_.pop_front();
+    return served;
+}
+
+void pipeline::read_answers(const wire::reply& from) {
+    const std::size_t count = commands_.front().rounds;
+    const bool all_released =
+        rounds_.front()->asks<ask::release>() && from.type == wire::reply_type::integer;
+    const std::size_t width = all_released ? 0 : elements_per_lock(*rounds_.front());
+    const auto results =
+        width != 0 ? wire::read_array(from, width * count) : std::span<const wire::element>{};
+
+    // A round leaves the queue only after its part was read, in case that throws.
+    for (std::size_t i = 0; i != count; ++i, rounds_.pop_front()) {
+        round& asked = *rounds_.front();
+        const answer given = all_released
+                                 ? answer::granted
+                                 : read_answer(asked, from, results.subspan(width * i, width));
+        if (asked.asks<ask::release>())
+            asked.record(node_, given);
+        else if (!asked.asks<ask::fill>())
+            held_votes_.push_back({std::move(rounds_.front()), given});
+    }
+    commands_.pop_front();
+}
+
+answer pipeline::read_answer(round& asked, const wire::reply& whole,
+                             std::span<const wire::element> part) const {
+    if (asked.asks<ask::acquire, ask::fill>())
+        return wire::read_set(whole) ? answer::granted : answer::held;
+    if (asked.asks<ask::take, ask::confirm>())
+        return read_counter(asked, part.front());
+    if (asked.asks<ask::release, ask::swap, ask::renew>())
+        return read_ownership(part.front());
+    if (!asked.asks<ask::scan>())
+        return read_sighting(asked, part);
+    asked.add({.node = node_, .scanned = wire::read_scan(whole)});
+    return answer::granted;
+}
+
+answer pipeline::read_counter(round& asked, const wire::element& from) const {
+    const std::int64_t counter = wire::read_integer(from);
+    if (counter == -1)
+        return answer::held;
+    if (counter < 0 || std::cmp_greater_equal(counter, wire::fence_limit - 1)) {
+        asked.add({node_, "its fence counter is out of range"});
+        return answer::failed;
+    }
+    asked.see_counter(static_cast<std::uint64_t>(counter));
+    return answer::granted;
+}
+
+answer pipeline::read_sighting(round& asked, std::span<const wire::element> sighting) const {
+    constexpr std::int64_t no_key = -2;
+    constexpr milliseconds century = std::chrono::years{100};
+    const milliseconds left = std::min(milliseconds{wire::read_integer(sighting[0])}, century);
+    const wire::element& value = sighting[1];
+    asked.see_ticket(wire::read_integer(sighting[3]) % std::int64_t{wire::fence_limit});
+    if (left.count() == no_key)
+        return answer::absent;
+    if (value.type == wire::reply_type::nil) {
+        asked.add({node_, "the key is of another type"});
+        return answer::conflict;
+    }
+    if (left.count() < 0) {
+        asked.add({node_, "the key never expires"});
+        return answer::conflict;
+    }
+    holder seen = wire::read_value(wire::read_text(value));
+    seen.expires_in = left;
+    seen.count = static_cast<std::size_t>(wire::read_integer(sighting[2]));
+    const bool is_ours = asked.asks<ask::wait>() && seen.value == asked.claim().value;
+    asked.add({.node = node_, .holder = std::move(seen)});
+    return is_ours ? answer::granted : answer::held;
+}
+
+void pipeline::confirm_votes(time_point votes_from) {
+    for (const auto& [asked, given] : held_votes_) {
+        // A refused SET leaves nothing to release.
+        if (given == answer::held && asked->asks<ask::acquire, ask::take>())
+            asked->claim().written.reset(node_);
+
+        // That a renewal's key is missing is true whatever the node forgot, and calls for repair.
+        const bool counts = asked->started() >= votes_from ||
+                            (asked->asks<ask::renew>() && given == answer::absent);
+        asked->record(node_, counts ? given : answer::recovering);
+    }
+    held_votes_.clear();
+}
+
+void pipeline::discard_votes() {
+    for (const vote& held : held_votes_)
+        held.round->record(node_, answer::interrupted);
+    held_votes_.clear();
+}
+
+void pipeline::answer_all(answer given) {
+    for (const vote& held : held_votes_)
+        held.round->record(node_, given);
+    for (const round_ptr& asked : rounds_)
+        asked->record(node_, given);
+}
+
+std::deque<round_ptr> pipeline::clear() {
+    commands_.clear();
+    held_votes_.clear();
+    return std::exchange(rounds_, {});
+}
+
+} // namespace redlock::core

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "core/base/round.hpp"
+#include "core/nodes/batch.hpp"
+#include "wire/reply_reader.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+namespace redlock::core {
+
+/// The kind of command that a reply is for.
+enum class step : std::uint8_t { auth, server_info, select, probe, epoch_read, locks };
+
+/// What one connection still has to answer, in order; turns the replies into rounds' answers.
+///
+/// A node may have forgotten its keys just before it voted. So votes are held back until the
+/// check of the marker that ends their batch.
+class pipeline {
+public:
+    explicit pipeline(std::size_t node) noexcept : node_{node} {}
+
+    void expect(step next) { commands_.push_back({next, 0}); }
+    void expect(const batch& sent);
+
+    [[nodiscard]] bool empty() const noexcept { return commands_.empty(); }
+    [[nodiscard]] std::size_t backlog() const noexcept { return rounds_.size(); }
+
+    /// Throws `protocol_error` if nothing was asked.
+    [[nodiscard]] step next() const;
+
+    /// Finishes the next command, and returns the rounds that it served.
+    std::vector<round_ptr> pop();
+
+    /// Finishes the next command, which is of `step::locks`, with its reply.
+    void read_answers(const wire::reply& from);
+
+    /// The marker is intact: the held votes count, for rounds that started from `votes_from` on.
+    void confirm_votes(time_point votes_from);
+
+    /// The marker has changed: the held votes mean nothing.
+    void discard_votes();
+
+    /// Gives this answer for everything outstanding. The replies are still expected.
+    void answer_all(answer given);
+
+    /// Forgets everything outstanding, and returns the rounds that got no reply.
+    std::deque<round_ptr> clear();
+
+private:
+    struct command {
+        core::step step;
+        std::size_t rounds;
+    };
+
+    struct vote {
+        round_ptr round;
+        answer given;
+    };
+
+    answer read_answer(round& asked, const wire::reply& whole,
+                       std::span<const wire::element> part) const;
+    answer read_counter(round& asked, const wire::element& from) const;
+    answer read_sighting(round& asked, std::span<const wire::element> sighting) const;
+
+    std::size_t node_;
+    std::deque<command> commands_;
+    std::deque<round_ptr> rounds_;
+    std::vector<vote> held_votes_;
+};
+
+} // namespace redlock::core

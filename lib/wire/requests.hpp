@@ -1,0 +1,95 @@
+#pragma once
+
+// What a node can be asked to do with a key and a value.
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+namespace redlock::wire {
+
+/// A waiter's place in a lock's queue. The smallest number is served first.
+struct ticket {
+    std::int64_t number = 0;
+
+    /// A node raises a proposal to the back of its queue, if need be.
+    bool is_proposal = false;
+};
+
+namespace ask {
+
+using std::chrono::milliseconds;
+
+/// Joins the lock's queue or stays in it, and takes the lock if it is this value's turn.
+struct wait {
+    milliseconds ttl;
+    wire::ticket ticket;
+    std::string terms; ///< From `write_terms`.
+};
+
+struct release {};
+
+/// `SET NX PX`.
+struct acquire {
+    milliseconds ttl;
+};
+
+/// An acquire that is shared or fenced.
+struct take {
+    milliseconds ttl;
+    std::uint64_t fence; ///< Zero for none.
+};
+
+/// Puts the value in the place of another.
+struct swap {
+    milliseconds ttl;
+    std::string old_value;
+};
+
+/// An acquire whose answer does not matter.
+struct fill {
+    milliseconds ttl;
+};
+
+/// Renews, and records a fence.
+struct confirm {
+    milliseconds ttl;
+    std::uint64_t fence; ///< Zero for none.
+};
+
+struct renew {
+    milliseconds ttl;
+};
+
+/// Puts the value, which is a tombstone, in the place of whoever holds the lock.
+struct revoke {
+    bool force; ///< Also of another library's.
+};
+
+struct inspect {};
+
+/// One step of a search for locks. It is about no one key.
+struct scan {
+    std::string pattern;
+    std::string cursor;
+};
+
+} // namespace ask
+
+/// In the order of a batch. A waiter that yields is back in the queue before its release hands the
+/// lock on. A release frees its key for an acquire, which precedes its renewal.
+using request = std::variant<ask::wait, ask::release, ask::acquire, ask::take, ask::swap, ask::fill,
+                             ask::confirm, ask::renew, ask::revoke, ask::inspect, ask::scan>;
+
+template <class... Kind>
+constexpr bool is(const request& asked) noexcept {
+    return (std::holds_alternative<Kind>(asked) || ...);
+}
+
+/// Whether a node that got this may have the value, in a lock or in a queue.
+constexpr bool leaves_value(const request& asked) noexcept {
+    return is<ask::wait, ask::acquire, ask::take, ask::swap, ask::fill>(asked);
+}
+
+} // namespace redlock::wire
