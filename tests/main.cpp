@@ -1,6 +1,11 @@
 #define BOOST_TEST_MODULE redlock
 #include <boost/test/unit_test.hpp>
 
+/// Some tests start a thread in a forked child.
+extern "C" const char* __tsan_default_options() { // NOLINT(*-reserved-identifier,*-naming)
+    return "die_after_fork=0";
+}
+
 /// TSan cannot follow these two reference counts, so it takes the last owner's delete for a race.
 /// libstdc++ counts an exception's owners in uninstrumented code, and Asio orders a shared
 /// executor's with `atomic_thread_fence`, which TSan does not model.

@@ -266,7 +266,8 @@ public:
     }
 
     /// Shuts down gently. It cancels the calls that wait for a lock, and refuses new ones but
-    /// re-entries. Leases go on renewing, and once all are released or lost, it closes the client.
+    /// re-entries of one name. Leases go on renewing, and once all are released or lost, it closes
+    /// the client.
     ///
     /// Completion: `void(error_code)`, as `async_close`.
     /// Errors: `timed_out` if leases were still held at the timeout. The client is then closed too.

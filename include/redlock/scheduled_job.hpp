@@ -104,7 +104,8 @@ struct initiate_job {
 /// Runs each tick of a schedule on one of the instances that have a job of this name. Runs never
 /// overlap: a tick that comes during a run is skipped. The other instances log who ran it.
 ///
-/// A function runs on a thread of its own, and may block. A coroutine runs on a strand of the
+/// A function runs on a thread of its own, and may block. That thread has the signal mask of the
+/// one that started the job. A coroutine runs on a strand of the
 /// client's executor. What either throws is logged. The client must outlive `run` or `async_run`.
 class scheduled_job {
 public:

@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <ostream>
 #include <string_view>
 #include <type_traits>
 
@@ -44,6 +45,12 @@ public:
     /// Of the text that it was made from.
     [[nodiscard]] constexpr std::size_t size() const noexcept { return size_; }
     [[nodiscard]] constexpr bool empty() const noexcept { return size_ == 0; }
+
+    [[nodiscard]] constexpr const char* data() const noexcept { return bytes_.data(); }
+
+    friend std::ostream& operator<<(std::ostream& out, const task_label& label) {
+        return out << std::string_view{label};
+    }
 
     friend constexpr bool operator==(const task_label& label, std::string_view text) noexcept {
         return std::string_view{label} == text;

@@ -3,7 +3,6 @@
 #include <redlock/detail/reporting_handler.hpp>
 
 #include <boost/asio/async_result.hpp>
-#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include <type_traits>
@@ -28,8 +27,9 @@ constexpr with_report_t<std::decay_t<Token>> with_report(Token&& token) {
 
 /// An error that is redirected is not thrown, whichever adapter comes first.
 template <class Token>
-boost::asio::redirect_error_t<Token> with_report(boost::asio::redirect_error_t<Token> token) {
-    return token;
+    requires detail::redirects_error<std::decay_t<Token>>
+constexpr std::decay_t<Token> with_report(Token&& token) {
+    return std::forward<Token>(token);
 }
 
 /// What a call uses if it is given no token: it starts when it is awaited, and throws reports.

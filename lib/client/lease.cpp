@@ -82,7 +82,7 @@ lease::~lease() {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory.
 void lease::release() noexcept {
-    if (self_.lease && !self_.lease->is_given_up() && !detail::is_inherited(self_))
+    if (self_.lease && !self_.lease->is_given_up())
         detail::start_release(self_, {});
 }
 

@@ -34,8 +34,8 @@ asio::any_io_executor executor_of(const caller& from) {
     return own;
 }
 
-const asio::any_io_executor* last_resort() {
-    return home_process::is_child_of_a_user() ? nullptr : &net::last_resort_executor();
+const asio::any_io_executor& last_resort() {
+    return net::last_resort_executor();
 }
 
 void submit(const caller& from, core::command request, waiter awaiting,

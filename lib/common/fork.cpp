@@ -55,10 +55,6 @@ void home_process::refuse_if_inherited() const {
         throw error{{.code = errc::forked}};
 }
 
-bool home_process::is_child_of_a_user() {
-    return watch().forks != 0;
-}
-
 private_descriptor::private_descriptor(int descriptor) : descriptor_{descriptor} {
     const std::scoped_lock guard{watch().mutex};
     watch().descriptors.insert(descriptor_);

@@ -20,9 +20,6 @@ public:
     /// Throws `redlock::error` with `errc::forked` if so.
     void refuse_if_inherited() const;
 
-    /// Whether this process was forked from one that had used the library.
-    [[nodiscard]] static bool is_child_of_a_user();
-
 private:
     // A pointer, since a plug-in may have a copy of the library with a count of its own.
     const std::atomic<unsigned>* forks_;

@@ -182,10 +182,11 @@ private:
         }
     }
 
-    /// A timer that is too early costs one idle step, so it is only ever moved forward.
+    /// A timer that is too early costs one idle step, so it is only ever moved forward. One that
+    /// is overdue is set again, in case a forked child's event loop has taken its event.
     void update_timer() {
         const core::time_point deadline = engine_.deadline();
-        if (deadline < timer_set_for_)
+        if (deadline < timer_set_for_ || timer_set_for_ < now_ - std::chrono::milliseconds{10})
             timer_.expires_at(timer_set_for_ = deadline);
         if (!std::exchange(timer_awaited_, true))
             timer_.async_wait([self = shared_from_this()](auto&&...) { self->on_timer(); });

@@ -1,13 +1,17 @@
 #include "net/system.hpp"
 
+#include "common/fork.hpp"
 #include "common/signals.hpp"
 
-#include <boost/asio/system_executor.hpp>
+#include <boost/asio/io_context.hpp>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <ctime>
+#include <memory>
 #include <system_error>
+#include <thread>
 
 #include <sys/random.h>
 #include <unistd.h>
@@ -24,13 +28,25 @@ core::instant now() noexcept {
     return {steady_now(), std::chrono::system_clock::now()};
 }
 
+/// Not Asio's system executor, whose threads take signals, and which a forked child crashes on at
+/// its exit. A child makes a loop of its own, and none is ever destroyed.
 const boost::asio::any_io_executor& last_resort_executor() {
-    static const auto executor = with_signals_blocked([] {
-        const boost::asio::system_executor pool;
-        static_cast<void>(pool.context());
-        return boost::asio::any_io_executor{pool};
-    });
-    return executor;
+    struct loop {
+        home_process home;
+        boost::asio::io_context io;
+        boost::asio::any_io_executor executor = boost::asio::require(
+            io.get_executor(), boost::asio::execution::outstanding_work_t::tracked);
+    };
+    static std::atomic<loop*> current = nullptr;
+    loop* known = current;
+    if (known == nullptr || known->home.is_inherited()) {
+        auto made = std::make_unique<loop>();
+        if (current.compare_exchange_strong(known, made.get())) {
+            known = made.release();
+            with_signals_blocked([&] { std::thread{[known] { known->io.run(); }}.detach(); });
+        }
+    }
+    return known->executor;
 }
 
 core::identity new_identity() {

@@ -14,7 +14,7 @@ core::time_point steady_now() noexcept;
 
 core::instant now() noexcept;
 
-/// For completions that have no other executor. Its threads start at the first call.
+/// For completions that have no other executor. Its thread starts at the first call.
 const boost::asio::any_io_executor& last_resort_executor();
 
 /// With fresh random bits at every call, so a forked process gets its own.

@@ -60,6 +60,7 @@ public:
 
     void start(asio::any_completion_handler<void(std::exception_ptr)> done) {
         home_.refuse_if_inherited();
+        starters_signal_mask_ = signal_mask();
         asio::co_spawn(
             strand_, [self = shared_from_this()] { return self->follow_schedule(); },
             [done = std::move(done)](std::exception_ptr failure) mutable {
@@ -265,11 +266,18 @@ private:
     asio::awaitable<void> call_function(const job_run& current) {
         auto own_thread = with_signals_blocked([] { return asio::thread_pool{1}; });
         co_await asio::co_spawn(
-            own_thread, [&]() -> asio::awaitable<void> { co_return body_.function(current); },
+            own_thread,
+            [&]() -> asio::awaitable<void> {
+                // A process that the function starts inherits the mask, and must be able to get
+                // the TERM that stops it when the lease is lost.
+                exchange_signal_mask(starters_signal_mask_);
+                co_return body_.function(current);
+            },
             asio::bind_cancellation_slot(asio::cancellation_slot{}, asio::use_awaitable));
     }
 
     home_process home_;
+    ::sigset_t starters_signal_mask_{};
     job_body body_;
     client* locks_;
     std::shared_ptr<spdlog::logger> logger_ = locks_->logger();

@@ -124,6 +124,23 @@ BOOST_AUTO_TEST_CASE(a_child_that_returns_from_a_coroutine_ends_its_event_loop) 
     });
 }
 
+BOOST_AUTO_TEST_CASE(a_child_that_drops_its_lease_is_not_kept_waiting_by_a_client_that_lives_on) {
+    run([&] {
+        asio::io_context io;
+        client locks{io, options};
+        const auto program = [&]() -> asio::awaitable<void> {
+            const lease held = co_await locks.async_acquire("lock");
+            if (fork_here())
+                co_return;
+            BOOST_TEST(child_succeeds());
+            co_await locks.async_close();
+        };
+        asio::co_spawn(io, program, asio::detached);
+        io.run();
+        return is_locked("lock");
+    });
+}
+
 BOOST_AUTO_TEST_CASE(a_child_that_runs_the_event_loop_cannot_read_its_parents_replies) {
     run([&] {
         asio::io_context io;

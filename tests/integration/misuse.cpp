@@ -2,6 +2,8 @@
 
 #include "integration/common.hpp"
 
+#include "common/signals.hpp"
+
 #include <csignal>
 #include <set>
 #include <sstream>
@@ -82,16 +84,23 @@ BOOST_AUTO_TEST_CASE(the_librarys_threads_leave_signals_to_the_program) {
         [&](error_code) { without_a_client.set_value(blocks_term_and_not_segv()); });
     BOOST_TEST(without_a_client.get_future().get());
 
-    client b = connect();
-    bool in_a_job = false;
-    const std::string every_second = "* * * * * *";
-    scheduled_job job{b, "job", every_second, [&](const job_run&) {
-                          in_a_job = blocks_term_and_not_segv();
-                          job.stop();
-                      }};
-    job.run();
-    BOOST_TEST(in_a_job);
     BOOST_TEST(!blocks_term_and_not_segv());
+}
+
+BOOST_AUTO_TEST_CASE(a_jobs_function_has_the_signal_mask_of_the_thread_that_started_it) {
+    blocking_client a{options()};
+    const auto blocks_in_a_job = [&] {
+        bool blocks = false;
+        const std::string every_second = "* * * * * *";
+        scheduled_job job{a, "job", every_second, [&](const job_run&) {
+                              blocks = blocks_term_and_not_segv();
+                              job.stop();
+                          }};
+        job.run();
+        return blocks;
+    };
+    BOOST_TEST(!blocks_in_a_job());
+    BOOST_TEST(with_signals_blocked(blocks_in_a_job));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -107,6 +107,11 @@ BOOST_AUTO_TEST_CASE(with_report_goes_inside_or_outside_of_other_adapters) {
         std::array<error_code, 2> codes;
         co_await held.async_extend(1h, asio::redirect_error(with_report(use_awaitable), codes[0]));
         co_await held.async_extend(1h, with_report(asio::redirect_error(use_awaitable, codes[1])));
+        error_code nested;
+        co_await held.async_extend(
+            1h, with_report(asio::bind_allocator(std::allocator<void>{},
+                                                 asio::redirect_error(use_awaitable, nested))));
+        BOOST_TEST(nested == errc::invalid_option);
         BOOST_TEST((codes[0] == errc::invalid_option && codes[1] == errc::invalid_option));
     };
     asio::co_spawn(thread, work, asio::use_future).get();

@@ -62,9 +62,8 @@ template <class Executor>
 inline constexpr bool has_own_queue =
     !is_future_executor<Executor> && !std::is_same_v<Executor, asio::any_completion_executor>;
 
-/// For a handler whose executor has no queue, when no other executor is known to be running. Null
-/// in a forked child, where Asio's system pool may have lost its threads.
-const asio::any_io_executor* last_resort();
+/// For a handler whose executor has no queue, when no other executor is known to be running.
+const asio::any_io_executor& last_resort();
 
 /// A completion handler whose executor is kept busy until it has run.
 template <class Handler>
@@ -96,10 +95,8 @@ public:
             auto dispatch = [work = std::move(work_), invoke = std::move(invoke)]() mutable {
                 asio::dispatch(work.get_executor(), std::move(invoke));
             };
-            if (const asio::any_io_executor* queue = running != nullptr ? running : last_resort())
-                asio::post(*queue, asio::bind_allocator(allocator, std::move(dispatch)));
-            else
-                dispatch();
+            asio::post(running != nullptr ? *running : last_resort(),
+                       asio::bind_allocator(allocator, std::move(dispatch)));
         }
     }
 

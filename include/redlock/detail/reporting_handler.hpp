@@ -6,6 +6,7 @@
 #include <redlock/report.hpp>
 
 #include <boost/asio/associator.hpp>
+#include <boost/asio/redirect_error.hpp>
 
 #include <exception>
 #include <memory>
@@ -33,6 +34,15 @@ template <class... Values>
 struct reporting<void(std::tuple<error_code, Values...>)> {
     using type = void(std::tuple<std::exception_ptr, Values...>);
 };
+
+/// Whether a token is `redirect_error`, or an adapter around that.
+template <class Token>
+inline constexpr bool redirects_error = false;
+
+template <template <class...> class Adapter, class Inner, class... Rest>
+inline constexpr bool redirects_error<Adapter<Inner, Rest...>> =
+    std::is_same_v<Adapter<Inner, Rest...>, asio::redirect_error_t<Inner>> ||
+    redirects_error<Inner>;
 
 /// Some of Asio's adapters need the `return_type` of the token inside them, if it has one.
 template <class AsyncResult>

@@ -11,6 +11,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -48,18 +49,20 @@ public:
         if constexpr (sizeof...(Value) == 0)
             co_await body_(held);
         else
-            std::get<0>(result_) = co_await body_(held);
+            result_.emplace(co_await body_(held));
     }
 
     void complete(std::exception_ptr failure, const asio::any_io_executor* running) override {
+        if (!result_)
+            result_.emplace();
         std::move(handler_).post(
-            running, std::tuple_cat(std::tuple{std::move(failure)}, std::move(result_)));
+            running, std::tuple_cat(std::tuple{std::move(failure)}, std::move(*result_)));
     }
 
 private:
     pending_handler<Handler> handler_;
     Body body_;
-    std::tuple<Value...> result_{};
+    std::optional<std::tuple<Value...>> result_;
 };
 
 template <class... Value>
