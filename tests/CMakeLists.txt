@@ -15,6 +15,14 @@ target_link_libraries(redlock_support
   PUBLIC Boost::headers Threads::Threads spdlog::spdlog
   PRIVATE PkgConfig::redlock_hiredis)
 
+add_library(clock_shim MODULE support/clock_shim.cpp)
+target_include_directories(clock_shim PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(clock_shim PRIVATE -fno-sanitize=all)
+target_link_options(clock_shim PRIVATE -fno-sanitize=all)
+set_target_properties(clock_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${REDLOCK_BIN}")
+target_compile_definitions(redlock_support PRIVATE REDLOCK_CLOCK_SHIM="$<TARGET_FILE:clock_shim>")
+add_dependencies(redlock_support clock_shim)
+
 # The engine among fake servers, on a virtual clock.
 add_library(redlock_sim STATIC
   sim/client.cpp
@@ -67,6 +75,10 @@ target_compile_definitions(command_tests PRIVATE REDLOCK_BIN="${REDLOCK_BIN}"
                            REDLOCK_ROOT="${PROJECT_SOURCE_DIR}"
                            REDLOCK_EXAMPLES="${PROJECT_BINARY_DIR}/docs/examples")
 add_dependencies(command_tests redlock_cli redlock-bench order_service)
+if(TARGET released_command)
+  target_compile_definitions(command_tests PRIVATE REDLOCK_RELEASED="${CMAKE_CURRENT_BINARY_DIR}/released")
+  add_dependencies(command_tests released_command)
+endif()
 
 # Every build compiles the fuzz targets, and one with libFuzzer's instrumentation links them.
 foreach(target replies cron addresses)

@@ -72,7 +72,12 @@ public:
     [[nodiscard]] report observe(name_view name, const report& known,
                                  const std::stop_token& stop = {});
     [[nodiscard]] std::vector<std::string> list(name_view pattern = "*");
-    report break_lock(name_view name, bool force = false);
+    report break_lock(name_view name, break_options options = {});
+
+    template <std::same_as<bool> Bool>
+    report break_lock(name_view name, Bool force) {
+        return break_lock(name, break_options{.force = force});
+    }
 
     void wait_ready(std::optional<interval> timeout = {}, const std::stop_token& stop = {});
     [[nodiscard]] std::vector<node_health> health() const;

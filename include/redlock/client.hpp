@@ -33,7 +33,7 @@ void start_adopt(const caller& from, waiter awaiting, std::string exported, save
 void start_inspect(const caller& from, waiter awaiting, std::string name);
 void start_observe(const caller& from, waiter awaiting, std::string name, const report& known);
 void start_list(const caller& from, waiter awaiting, std::string pattern);
-void start_break(const caller& from, waiter awaiting, std::string name, bool force);
+void start_break(const caller& from, waiter awaiting, std::string name, break_options options);
 void start_wait_ready(const caller& from, waiter awaiting, std::optional<interval> timeout);
 void start_drain(const caller& from, waiter awaiting, std::optional<interval> timeout);
 void start_close(const caller& from, waiter awaiting);
@@ -236,16 +236,20 @@ public:
     }
 
     /// Makes the holder lose a lock at its next renewal. The keys become tombstones that live as
-    /// long as they would have, so nobody else starts sooner. A record is deleted. Another
-    /// library's lock is broken only with `force`.
+    /// long as they would have, so nobody else starts sooner. A record is deleted.
     ///
     /// Completion: `void(error_code, report)`. The report shows what was there before.
     /// Errors: `busy` for another library's lock; otherwise those of `async_inspect`.
     /// Cancellation: ends the wait, not the breaking. Not `total`.
     template <class Token = default_token_t>
-    auto async_break(name_view name, bool force, Token&& token = Token{default_token}) {
+    auto async_break(name_view name, break_options options, Token&& token = Token{default_token}) {
         return detail::async_call<detail::start_break, report>(self_, std::forward<Token>(token),
-                                                               std::string{name}, force);
+                                                               std::string{name}, options);
+    }
+
+    template <std::same_as<bool> Bool, class Token = default_token_t>
+    auto async_break(name_view name, Bool force, Token&& token = Token{default_token}) {
+        return async_break(name, break_options{.force = force}, std::forward<Token>(token));
     }
 
     /// Waits until a quorum of nodes votes.

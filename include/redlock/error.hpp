@@ -18,7 +18,7 @@ enum class errc : std::uint8_t {
     no_quorum,      ///< Too few nodes are reachable and working.
     recovering,     ///< A quorum needs nodes that forgot their keys too recently to vote.
     misconfigured,  ///< There can be no quorum until nodes or their addresses are changed.
-    name_conflict,  ///< The name is a key that is not a lock.
+    name_conflict,  ///< The name is a key that is not a lock of this kind.
     too_slow,       ///< The quorum arrived after the validity had ended.
     timed_out,      ///< The call's timeout passed before any attempt was decided.
     overloaded,     ///< The client is at `max_operations`.

@@ -72,8 +72,8 @@ struct client_options {
     /// How long a lock outlives a holder that died. Unset: 10 s, or `max_ttl` if that is less.
     std::optional<interval> ttl{};
 
-    /// The longest `ttl` in use, and so how long a node that forgot its keys stays out of votes.
-    /// All clients that lock the same name must agree on it.
+    /// The longest `ttl` that this client may use. A node that forgot its keys stays out of votes
+    /// for the largest `max_ttl` of any client.
     interval max_ttl = std::chrono::seconds{10};
 
     /// How much the rates of any two clocks may differ.
@@ -82,6 +82,7 @@ struct client_options {
     /// How long a node may leave requests unanswered before it counts as unreachable.
     interval node_timeout = std::chrono::milliseconds{500};
 
+    /// Checks come at least every second or every half `max_ttl`, whichever is longer.
     interval health_check_interval = std::chrono::seconds{1};
 
     /// Turn this off only for throwaway servers, or for nodes with `appendfsync always`.
@@ -96,6 +97,19 @@ struct client_options {
     /// Is told of each acquire and of each lease's end, for tracing. It runs on the client's
     /// executor, one call at a time, and must not block. What it throws is ignored.
     std::function<void(const event&)> observer{};
+
+    /// Clients of one group and `key_prefix` must list the same nodes. Services that share servers
+    /// but no lock, and list different ones, each need a group.
+    std::string group{};
+};
+
+struct break_options {
+    /// Also breaks another library's lock.
+    bool force = false;
+
+    /// The lock is free within this time, however long its keys have left. It must be at least the
+    /// holder's `ttl`, and at least `max_ttl`.
+    std::optional<interval> free_within{};
 };
 
 /// Stands for one piece of work, so that its parts can re-enter its locks. Each new owner differs

@@ -39,6 +39,7 @@ enum class key_kind : std::uint8_t {
     exported,  ///< A lease that waits for `client::async_adopt`.
     record,    ///< Left by `lease::async_release_after`.
     tombstone, ///< Left by `client::async_break`. It names the client that broke the lock.
+    semaphore, ///< The name of a semaphore, some of whose slots are held.
 };
 
 /// Whoever wrote a lock's key. Only `value` and `expires_in` are set for other libraries' locks.
@@ -54,6 +55,9 @@ struct holder {
 
     /// How many share the lock. The other members are those of the one with the most time left.
     std::size_t count = 1;
+
+    /// For a semaphore, how many slots it has.
+    std::size_t slots = 0;
 };
 
 struct node_report {
@@ -80,7 +84,21 @@ struct report {
     [[nodiscard]] std::string message() const;
 };
 
-enum class node_state : std::uint8_t { connecting, voting, recovering, unreachable, misconfigured };
+enum class node_state : std::uint8_t {
+    connecting,
+    voting,
+    recovering,
+    unreachable,
+    misconfigured,
+    unwritable, ///< It answers, but refuses new keys.
+};
+
+/// What some clients have told a node of themselves.
+struct terms_in_use {
+    std::size_t nodes = 0; ///< How many they list.
+    std::chrono::milliseconds max_ttl{};
+    std::optional<holder> client{}; ///< One of them, if the node has a name.
+};
 
 struct node_health {
     std::string address{};
@@ -91,7 +109,9 @@ struct node_health {
     // As last seen, and empty or zero before that.
     std::chrono::nanoseconds round_trip{}; ///< Of a health check.
     std::string version{};
-    std::string role{}; ///< "master", "replica", "cluster" or "sentinel".
+    std::string role{};                       ///< "master", "replica", "cluster" or "sentinel".
+    std::chrono::microseconds clock_offset{}; ///< How far its clock is ahead of this machine's.
+    std::vector<terms_in_use> terms{};
 };
 
 enum class release_status : std::uint8_t {

@@ -141,8 +141,9 @@ private:
             ->allow_extra_args(false)
             ->group(group);
         to.add_option("--prefix", client.key_prefix, "Goes before every key")->group(group);
-        add_duration(to, "--max-ttl", client.max_ttl,
-                     "The longest ttl; the same on every client [10s]")
+        to.add_option("--group", client.group, "Sets apart services that list other nodes")
+            ->group(group);
+        add_duration(to, "--max-ttl", client.max_ttl, "The longest ttl of this client [10s]")
             ->group(group);
         add_duration(to, "--node-timeout", client.node_timeout,
                      "How long a node may stay silent [500ms]")
@@ -245,7 +246,9 @@ and its children get TERM, and then KILL before the lock is free.)");
         for (CLI::App* each : {&status, &breaker})
             each->add_option("NAME", given_.name, "The lock")->required();
         list.add_option("PATTERN", given_.name, "A Redis glob, in quotes [*]");
-        breaker.add_flag("--force", given_.force, "Also if another library holds it");
+        breaker.add_flag("--force", given_.breaking.force, "Also if another library holds it");
+        add_duration(breaker, "--free-within", given_.breaking.free_within,
+                     "If its keys have longer than this left; at least the holder's ttl");
         add_duration(doctor, "-w,--wait", given_.wait, "Wait this long for every node to vote");
         for (CLI::App* each : {&status, &list, &doctor})
             each->add_flag("--json", given_.json, "Print JSON");

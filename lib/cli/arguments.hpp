@@ -35,7 +35,7 @@ struct arguments {
     std::string time_zone = "UTC";
 
     bool json = false;
-    bool force = false;
+    break_options breaking{};
 };
 
 /// Returns nothing after printing the help or the version. Throws `usage_error`.

@@ -71,8 +71,13 @@ std::size_t count_in(const std::vector<node_health>& nodes, node_state state) {
 int status(const arguments& given) {
     blocking_client locks{given.client};
     const report seen = inspect_all(locks, {&given.name, 1}).front();
+    std::vector<std::string> slot_names;
+    while (seen.holder && slot_names.size() < std::min(seen.holder->slots, max_slots))
+        slot_names.push_back(fmt::format("{}{}{}", given.name, slot_infix, slot_names.size()));
+    const std::vector<report> slots = inspect_all(locks, slot_names);
     if (!seen.nodes.empty())
-        std::cout << (given.json ? lock_as_json(seen) : lock_as_text(seen)) << std::flush;
+        std::cout << (given.json ? lock_as_json(seen, slots) : lock_as_text(seen, slots))
+                  << std::flush;
     if (!could_tell(seen))
         throw error{seen};
     return 0;
@@ -102,7 +107,7 @@ int break_lock(const arguments& given) {
     blocking_client locks{given.client};
     report before;
     try {
-        before = locks.break_lock(given.name, given.force);
+        before = locks.break_lock(given.name, given.breaking);
     } catch (const error& failure) {
         if (failure.code() != errc::busy || !failure.report().holder)
             throw;
@@ -116,9 +121,12 @@ int break_lock(const arguments& given) {
         std::cout << fmt::format("{:?}: deleted the record of {}\n", given.name,
                                  to_string(*before.holder));
     } else {
-        std::cout << fmt::format("{:?}: broke the lock of {}; it is free in {:.1f} s\n", given.name,
-                                 to_string(*before.holder),
-                                 interval{before.holder->expires_in}.count());
+        std::cout << fmt::format(
+            "{:?}: broke the lock of {}; it is free in {:.1f} s\n", given.name,
+            to_string(*before.holder),
+            std::min<interval>(before.holder->expires_in,
+                               given.breaking.free_within.value_or(interval::max()))
+                .count());
     }
     return 0;
 }

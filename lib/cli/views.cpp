@@ -51,11 +51,35 @@ std::string state_of(const report& seen) {
         return "free";
     if (seen.holder->kind == key_kind::lease || seen.holder->kind == key_kind::foreign)
         return "held";
-    if (seen.holder->kind == key_kind::shared)
-        return "shared";
+    if (seen.holder->kind == key_kind::shared || seen.holder->kind == key_kind::semaphore)
+        return std::string{to_string(seen.holder->kind)};
     if (seen.holder->kind == key_kind::record)
         return "recorded";
     return seen.holder->kind == key_kind::tombstone ? "broken" : "exported";
+}
+
+std::string summary_of(const report& seen) {
+    std::string text = state_of(seen);
+    if (seen.holder && seen.code == errc::busy) {
+        text += " by " + to_string(*seen.holder);
+        if (seen.holder->kind != key_kind::foreign)
+            text += fmt::format(", age {}", as_seconds(age_of(*seen.holder)));
+    }
+    return text;
+}
+
+/// Over all nodes, each once.
+std::vector<terms_in_use> terms_of(const std::vector<node_health>& nodes) {
+    std::vector<terms_in_use> all;
+    for (const node_health& node : nodes) {
+        for (const terms_in_use& terms : node.terms) {
+            if (std::ranges::none_of(all, [&](const terms_in_use& known) {
+                    return known.nodes == terms.nodes && known.max_ttl == terms.max_ttl;
+                }))
+                all.push_back(terms);
+        }
+    }
+    return all;
 }
 
 json as_json(const std::optional<holder>& who) {
@@ -84,12 +108,13 @@ std::string dump(const json& value) {
 
 } // namespace
 
-std::string lock_as_text(const report& seen) {
-    std::string text = fmt::format("{:?}: {}", seen.name, state_of(seen));
-    if (seen.holder && seen.code == errc::busy) {
-        text += " by " + to_string(*seen.holder);
-        if (seen.holder->kind != key_kind::foreign)
-            text += fmt::format(", age {}", as_seconds(age_of(*seen.holder)));
+std::string lock_as_text(const report& seen, std::span<const report> slots) {
+    std::string text = fmt::format("{:?}: {}", seen.name, summary_of(seen));
+    if (!slots.empty()) {
+        const auto held = std::ranges::count(slots, errc::busy, &report::code);
+        text = fmt::format("{:?}: {} of {} slots held", seen.name, held, slots.size());
+        for (std::size_t slot = 0; slot != slots.size(); ++slot)
+            text += fmt::format("\n  slot {}: {}", slot, summary_of(slots[slot]));
     }
     std::vector<row> rows;
     for (const node_report& node : seen.nodes) {
@@ -104,7 +129,7 @@ std::string lock_as_text(const report& seen) {
     return text + '\n' + as_table(rows, "  ");
 }
 
-std::string lock_as_json(const report& seen) {
+std::string lock_as_json(const report& seen, std::span<const report> slots) {
     json nodes = json::array();
     for (const node_report& node : seen.nodes) {
         nodes.push_back({{"address", node.address},
@@ -112,15 +137,21 @@ std::string lock_as_json(const report& seen) {
                          {"detail", node.detail},
                          {"holder", as_json(node.holder)}});
     }
+    json each_slot = json::array();
+    for (const report& slot : slots) {
+        each_slot.push_back(
+            {{"name", slot.name}, {"state", state_of(slot)}, {"holder", as_json(slot.holder)}});
+    }
     return dump({{"name", seen.name},
                  {"state", state_of(seen)},
                  {"holder", as_json(seen.holder)},
+                 {"slots", each_slot},
                  {"nodes", nodes}});
 }
 
 std::string nodes_as_text(const std::vector<node_health>& nodes) {
     const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
-    std::vector<row> rows{{"NODE", "ROUND TRIP", "VERSION", "ROLE", "VOTES"}};
+    std::vector<row> rows{{"NODE", "ROUND TRIP", "CLOCK", "VERSION", "ROLE", "VOTES"}};
     for (const node_health& node : nodes) {
         std::string votes = fmt::format("no, {}: {}", to_string(node.state), node.detail);
         if (node.state == node_state::voting)
@@ -131,9 +162,20 @@ std::string nodes_as_text(const std::vector<node_health>& nodes) {
         rows.push_back(
             {node.address,
              round_trip.count() == 0 ? "-" : fmt::format("{:.2f} ms", round_trip.count()),
+             round_trip.count() == 0
+                 ? "-"
+                 : fmt::format("{:+.3f} s", interval{node.clock_offset}.count()),
              or_dash(node.version), or_dash(node.role), votes});
     }
-    return as_table(rows);
+    std::string text = as_table(rows);
+    for (const auto& [count, max_ttl, client] : terms_of(nodes)) {
+        text += fmt::format("In use: a list of {}, and max_ttl {:g} s", count,
+                            interval{max_ttl}.count());
+        if (client)
+            text += fmt::format(", as by host {:?}, pid {}", client->host, client->process_id);
+        text += '\n';
+    }
+    return text;
 }
 
 std::string nodes_as_json(const std::vector<node_health>& nodes) {
@@ -145,10 +187,15 @@ std::string nodes_as_json(const std::vector<node_health>& nodes) {
                        {"detail", node.detail},
                        {"recovery_left_ms", node.recovery_left.count()},
                        {"round_trip_us", node.round_trip / std::chrono::microseconds{1}},
+                       {"clock_offset_us", node.clock_offset.count()},
                        {"version", node.version},
                        {"role", node.role}});
     }
-    return dump({{"nodes", all}});
+    json terms = json::array();
+    for (const auto& [count, max_ttl, client] : terms_of(nodes))
+        terms.push_back(
+            {{"nodes", count}, {"max_ttl_ms", max_ttl.count()}, {"client", as_json(client)}});
+    return dump({{"nodes", all}, {"terms", terms}});
 }
 
 } // namespace redlock::cli

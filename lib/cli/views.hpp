@@ -4,13 +4,14 @@
 
 #include <redlock/report.hpp>
 
+#include <span>
 #include <string>
 #include <vector>
 
 namespace redlock::cli {
 
-std::string lock_as_text(const report& seen);
-std::string lock_as_json(const report& seen);
+std::string lock_as_text(const report& seen, std::span<const report> slots = {});
+std::string lock_as_json(const report& seen, std::span<const report> slots = {});
 
 std::string nodes_as_text(const std::vector<node_health>& nodes);
 std::string nodes_as_json(const std::vector<node_health>& nodes);

@@ -6,8 +6,11 @@
 #include "net/backend.hpp"
 #include "net/driver.hpp"
 #include "net/system.hpp"
+#include "wire/lock_value.hpp"
 
 #include <spdlog/spdlog.h>
+
+#include <map>
 
 namespace redlock {
 namespace {
@@ -18,6 +21,22 @@ std::shared_ptr<spdlog::logger> logger_for(const client_options& options) {
     // There is no default after spdlog::drop_all(). A logger without sinks writes nothing.
     const std::shared_ptr<spdlog::logger> standard = spdlog::default_logger();
     return standard ? standard : std::make_shared<spdlog::logger>("redlock");
+}
+
+/// One for each pair of a number of nodes and a `max_ttl`.
+std::vector<terms_in_use> terms_of(const std::vector<wire::client_terms>& clients) {
+    std::map<std::pair<std::size_t, std::chrono::milliseconds>, terms_in_use> kinds;
+    for (const auto& [nodes, max_ttl, hold, who] : clients) {
+        terms_in_use& kind =
+            kinds.try_emplace({nodes, max_ttl}, terms_in_use{nodes, max_ttl}).first->second;
+        if (!kind.client && !who.empty())
+            kind.client = wire::read_value(who);
+    }
+    std::vector<terms_in_use> all;
+    all.reserve(kinds.size());
+    for (auto& kind : kinds)
+        all.push_back(std::move(kind.second));
+    return all;
 }
 
 } // namespace
@@ -56,8 +75,8 @@ void start_list(const caller& from, waiter awaiting, std::string pattern) {
     submit(from, core::list_command{std::move(pattern)}, std::move(awaiting));
 }
 
-void start_break(const caller& from, waiter awaiting, std::string name, bool force) {
-    submit(from, core::break_command{std::move(name), force}, std::move(awaiting), irreversible);
+void start_break(const caller& from, waiter awaiting, std::string name, break_options options) {
+    submit(from, core::break_command{std::move(name), options}, std::move(awaiting), irreversible);
 }
 
 void start_wait_ready(const caller& from, waiter awaiting, std::optional<interval> timeout) {
@@ -129,7 +148,9 @@ std::vector<node_health> client::health() const {
                          .detail = status.detail,
                          .round_trip = status.server.round_trip,
                          .version = status.server.version,
-                         .role = status.server.role});
+                         .role = status.server.role,
+                         .clock_offset = status.server.clock_offset,
+                         .terms = terms_of(status.terms)});
         if (status.state == node_state::recovering)
             nodes.back().recovery_left = core::time_left(net::steady_now(), status.votes_from);
     }

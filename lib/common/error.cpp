@@ -24,7 +24,7 @@ public:
         case errc::misconfigured:
             return "too many nodes are misconfigured for a quorum";
         case errc::name_conflict:
-            return "the name belongs to a key that is not a lock";
+            return "the name is in use for something else";
         case errc::too_slow:
             return "the quorum came after the validity had ended";
         case errc::timed_out:

@@ -34,7 +34,8 @@ std::string advice(const report& about) {
 }
 
 std::string_view deed(key_kind kind) {
-    constexpr std::array deeds{"held", "held", "shared", "exported", "recorded", "broken"};
+    constexpr std::array deeds{
+        "held", "held", "shared", "exported", "recorded", "broken", "used as a semaphore"};
     return deeds.at(static_cast<std::size_t>(kind));
 }
 
@@ -95,13 +96,14 @@ std::string_view to_string(errc value) noexcept {
 }
 
 std::string_view to_string(key_kind value) noexcept {
-    constexpr std::array names{"foreign", "lease", "shared", "exported", "record", "tombstone"};
+    constexpr std::array names{"foreign", "lease",     "shared",   "exported",
+                               "record",  "tombstone", "semaphore"};
     return names.at(static_cast<std::size_t>(value));
 }
 
 std::string_view to_string(node_state value) noexcept {
-    constexpr std::array names{"connecting", "voting", "recovering", "unreachable",
-                               "misconfigured"};
+    constexpr std::array names{"connecting",  "voting",        "recovering",
+                               "unreachable", "misconfigured", "unwritable"};
     return names.at(static_cast<std::size_t>(value));
 }
 

@@ -97,7 +97,7 @@ bool engine::route(call_id call, const observe_command& request) {
 
 bool engine::route(call_id call, const break_command& request) {
     return admit<revocation>(call, nodes_, claims_, env_.settings.key_for(request.name),
-                             request.force);
+                             request.options);
 }
 
 bool engine::route(call_id call, const list_command& request) {
@@ -176,7 +176,8 @@ bool engine::route(call_id call, const close_command& /*request*/) {
 }
 
 void engine::start_closing(error_code if_locks_are_held) {
-    if (operations_.holds_locks())
+    may_withdraw_ = !operations_.holds_locks();
+    if (!may_withdraw_)
         drain_result_ = if_locks_are_held;
     stage_ = stage::closing;
     stage_ends_ = now() + env_.settings.node_timeout;
@@ -200,8 +201,10 @@ void engine::finish_closing() {
 void engine::connected(std::size_t link, std::string_view local_ip,
                        const std::optional<credentials>& login) {
     if (link < nodes_.size()) {
-        learned_ip_ = learned_ip_ || !claims_.knows_ip();
+        const bool is_first = !claims_.knows_ip();
         claims_.learn_ip(local_ip);
+        if (is_first)
+            nodes_.identify(claims_.new_value());
     }
     nodes_.connected(link, login);
 }
@@ -222,7 +225,7 @@ bool engine::flush() {
     if (closed())
         return false;
     const bool changed = nodes_.announce();
-    if (std::exchange(learned_ip_, false) || changed)
+    if (changed)
         operations_.on_node_change();
     settle();
     if (stage_ == stage::draining && (now() >= stage_ends_ || !operations_.holds_locks())) {
@@ -230,8 +233,14 @@ bool engine::flush() {
         settle();
     }
     if (stage_ == stage::closing &&
-        (now() >= stage_ends_ || std::ranges::none_of(nodes_, &node::has_work)))
-        finish_closing();
+        (now() >= stage_ends_ || std::ranges::none_of(nodes_, &node::has_work))) {
+        if (std::exchange(may_withdraw_, false)) {
+            nodes_.withdraw_terms();
+            stage_ends_ = now(); // After the driver has written that.
+        } else {
+            finish_closing();
+        }
+    }
     operations_.free_retired();
     return changed;
 }

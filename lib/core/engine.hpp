@@ -37,7 +37,10 @@ public:
     engine& operator=(const engine&) = delete;
     ~engine() = default;
 
-    void set_time(instant now) noexcept { env_.now = now; }
+    void set_time(instant now) {
+        env_.now = now;
+        nodes_.on_time();
+    }
 
     /// Link i is a connection to node i modulo their number. Once a call has waited, there are two
     /// for each node.
@@ -122,7 +125,9 @@ private:
     std::vector<call_id> close_calls_;
     std::vector<call_id> drain_calls_;
     error_code drain_result_;
-    bool learned_ip_ = false;
+
+    /// Whether it is closing with no lease left, and has yet to tell the nodes.
+    bool may_withdraw_ = false;
 };
 
 } // namespace redlock::core

@@ -7,17 +7,12 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 namespace redlock::net {
 
 namespace asio = boost::asio;
 namespace ssl = asio::ssl;
-
-class tls_context {
-public:
-    ssl::context settings{ssl::context::tls_client};
-    std::string server_name;
-};
 
 namespace {
 
@@ -57,27 +52,14 @@ void load(std::string_view option, const std::string& file, const auto& into_con
         refuse_option(fmt::format("cannot use {:?} as {}: {}", file, option, error.message()));
 }
 
-} // namespace
-
-std::shared_ptr<tls_context> make_tls_context(const tls_options& options,
-                                              const std::vector<core::node_address>& nodes) {
-    if (std::ranges::none_of(nodes, &core::node_address::tls)) {
-        if (!(options.ca_file + options.certificate_file + options.key_file + options.server_name)
-                 .empty())
-            refuse_option(
-                "there are TLS options, but no node uses TLS; start the addresses with rediss://");
-        return nullptr;
-    }
-    if (options.certificate_file.empty() && !options.key_file.empty())
-        refuse_option("there is a TLS key, but no certificate");
-
-    auto made = std::make_shared<tls_context>();
-    made->server_name = options.server_name;
-    ssl::context& settings = made->settings;
+/// Throws `redlock::error`.
+ssl::context read_files(const tls_options& options) {
+    ssl::context settings{ssl::context::tls_client};
     ::SSL_CTX_set_min_proto_version(settings.native_handle(), TLS1_2_VERSION);
     settings.set_verify_mode(ssl::verify_peer);
-    settings.set_password_callback(
-        [](auto...) { return std::string{}; }); // Or OpenSSL would prompt.
+    // Or OpenSSL would prompt.
+    ::SSL_CTX_set_default_passwd_cb(settings.native_handle(),
+                                    [](char*, int, int, void*) { return 0; });
     if (options.ca_file.empty())
         settings.set_default_verify_paths();
     load("the TLS authority", options.ca_file, [&](const std::string& file, error_code& error) {
@@ -95,7 +77,59 @@ std::shared_ptr<tls_context> make_tls_context(const tls_options& options,
     if (!options.certificate_file.empty() &&
         ::SSL_CTX_check_private_key(settings.native_handle()) != 1)
         refuse_option("the TLS key is not that of the certificate");
-    return made;
+    return settings;
+}
+
+} // namespace
+
+class tls_context {
+public:
+    explicit tls_context(tls_options given) : options_{std::move(given)} {}
+
+    [[nodiscard]] const std::string& server_name() const noexcept { return options_.server_name; }
+
+    /// Reads the files again if they have changed. While they are unusable, as in the middle of a
+    /// renewal, it keeps what it had.
+    ssl::context& settings() {
+        if (const stamps latest = changed_at(); latest != read_at_) {
+            try {
+                ssl::context fresh = read_files(options_);
+                std::swap(settings_, fresh);
+                read_at_ = latest;
+            } catch (const error&) { // NOLINT(bugprone-empty-catch): the next connection tries.
+            }
+        }
+        return settings_;
+    }
+
+private:
+    using stamps = std::array<std::filesystem::file_time_type, 3>;
+
+    [[nodiscard]] stamps changed_at() const {
+        std::error_code missing;
+        return {std::filesystem::last_write_time(options_.ca_file, missing),
+                std::filesystem::last_write_time(options_.certificate_file, missing),
+                std::filesystem::last_write_time(options_.key_file, missing)};
+    }
+
+    tls_options options_;
+    stamps read_at_ = changed_at();
+    ssl::context settings_ = read_files(options_);
+};
+
+std::shared_ptr<tls_context> make_tls_context(const tls_options& options,
+                                              const std::vector<core::node_address>& nodes) {
+    if (std::ranges::none_of(nodes, &core::node_address::tls)) {
+        if (!(options.ca_file + options.certificate_file + options.key_file + options.server_name)
+                 .empty())
+            refuse_option(
+                "there are TLS options, but no node uses TLS; start the addresses with rediss://");
+        return nullptr;
+    }
+    if (options.certificate_file.empty() && !options.key_file.empty())
+        refuse_option("there is a TLS key, but no certificate");
+
+    return std::make_shared<tls_context>(options);
 }
 
 struct tls_session::state {
@@ -122,8 +156,10 @@ struct tls_session::state {
 
 tls_session::tls_session(const asio::any_io_executor& executor, tls_context& context,
                          const std::string& host)
-    : state_{std::make_unique<state>(executor, context.settings)} {
-    std::string name = context.server_name.empty() ? host : context.server_name;
+    : state_{std::make_unique<state>(executor, context.settings())} {
+    std::string name = context.server_name().empty() ? host : context.server_name();
+    if (name.ends_with('.')) // It ends a name in DNS, and neither certificates nor SNI have it.
+        name.pop_back();
     ::SSL* session = state_->stream.native_handle();
     if (::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(session), name.c_str()) == 1)
         return; // SNI is not for addresses.

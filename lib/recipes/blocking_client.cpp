@@ -148,9 +148,9 @@ std::vector<std::string> blocking_client::list(name_view pattern) {
         [&](auto done) { async().async_list(pattern, std::move(done)); });
 }
 
-report blocking_client::break_lock(name_view name, bool force) {
+report blocking_client::break_lock(name_view name, break_options options) {
     return loop_->await<report>(
-        [&](auto done) { async().async_break(name, force, std::move(done)); });
+        [&](auto done) { async().async_break(name, options, std::move(done)); });
 }
 
 void blocking_client::wait_ready(std::optional<interval> timeout, const std::stop_token& stop) {

@@ -1,5 +1,6 @@
 #include "wire/commands.hpp"
 
+#include "wire/encoding.hpp"
 #include "wire/lock_value.hpp"
 #include "wire/scripts.hpp"
 
@@ -8,42 +9,13 @@
 #include <boost/crc.hpp>
 #include <spdlog/fmt/fmt.h>
 
-#include <concepts>
+#include <algorithm>
 
 namespace redlock::wire {
-namespace {
 
-void write_header(std::string& out, char type, std::size_t size) {
-    const fmt::format_int digits{size};
-    out += type;
-    out.append(digits.data(), digits.size());
-    out += "\r\n";
-}
-
-void write_argument(std::string& out, std::string_view text) {
-    write_header(out, '$', text.size());
-    out += text;
-    out += "\r\n";
-}
-
-void write_argument(std::string& out, std::integral auto number) {
-    const fmt::format_int digits{number};
-    write_argument(out, std::string_view{digits.data(), digits.size()});
-}
-
-void write_arguments(std::string& out, const auto&... arguments) {
-    (write_argument(out, arguments), ...);
-}
-
-void write_command(std::string& out, const auto&... arguments) {
-    write_header(out, '*', sizeof...(arguments));
-    write_arguments(out, arguments...);
-}
-
-} // namespace
-
-own_keys::own_keys(std::string_view key_prefix)
+own_keys::own_keys(std::string_view key_prefix, std::string_view group)
     : marker{fmt::format("{}{}marker", key_prefix, reserved_prefix)},
+      terms{fmt::format("{}{}group:{}", key_prefix, reserved_prefix, group)},
       fences{fmt::format("{}{}fences", key_prefix, reserved_prefix)},
       waiting{fmt::format("{}{}waiting", key_prefix, reserved_prefix)} {}
 
@@ -63,45 +35,80 @@ void write_auth(std::string& out, std::string_view user, std::string_view passwo
         write_command(out, "AUTH", user, password);
 }
 
-void write_server_info(std::string& out) {
-    write_command(out, "INFO", "server");
+void write_hello(std::string& out) {
+    write_command(out, "HELLO", 2);
+}
+
+void write_info(std::string& out, std::string_view section) {
+    write_command(out, "INFO", section);
 }
 
 void write_select(std::string& out, unsigned database) {
     write_command(out, "SELECT", database);
 }
 
-void write_probe(std::string& out, std::string_view marker, std::string_view fresh_epoch) {
-    write_command(out, "EVAL", scripts::probe.text, 1, marker, fresh_epoch);
+void write_marker_read(std::string& out, std::string_view marker) {
+    write_command(out, "PTTL", marker);
 }
 
-void write_epoch_read(std::string& out, std::string_view marker) {
-    write_command(out, "HGET", marker, "epoch");
+void write_empty_write(std::string& out, std::string_view marker) {
+    write_command(out, "HDEL", marker, "");
 }
 
 void write_subscribe(std::string& out, std::string_view channel) {
     write_command(out, "SUBSCRIBE", channel);
 }
 
-/// Writes a script call up to its last key.
-void lock_writer::begin(const script& called, lock_requests locks, std::size_t arguments,
-                        std::initializer_list<std::string_view> leading_keys) {
-    const std::size_t keys = leading_keys.size() + locks.size();
+void lock_writer::begin(const script& called, std::size_t keys, std::size_t arguments) {
     write_header(*out_, '*', 3 + keys + arguments);
-    if (cached_[called.number])
+    if (known_.scripts[called.number])
         write_arguments(*out_, "EVALSHA", called.digest, keys);
     else
         write_arguments(*out_, "EVAL", called.text, keys);
     used_.set(called.number);
+}
+
+/// Writes a script call up to its last key. A script that hands locks on also touches the marker
+/// and each lock's queue.
+void lock_writer::begin(const script& called, lock_requests locks, std::size_t arguments,
+                        std::initializer_list<std::string_view> leading_keys, bool with_queues) {
+    begin(called, leading_keys.size() + (with_queues ? 1 + (3 * locks.size()) : locks.size()),
+          arguments);
     for (const std::string_view key : leading_keys)
         write_argument(*out_, key);
     for (const lock_request& lock : locks)
         write_argument(*out_, lock.key);
+    if (!with_queues)
+        return;
+    write_argument(*out_, keys_->marker);
+    for (const lock_request& lock : locks) {
+        for (const std::string_view suffix : {":__redlock__:queue", ":__redlock__:terms"}) {
+            write_header(*out_, '$', lock.key.size() + suffix.size());
+            out_->append(lock.key).append(suffix).append("\r\n");
+        }
+    }
+}
+
+/// Always whole: if the server lacked it, the commands after it would run without it.
+void lock_writer::occupy(std::string_view name, std::size_t slots, lock_requests locks) {
+    write_header(*out_, '*', 5 + (3 * locks.size()));
+    write_arguments(*out_, "EVAL", scripts::occupy.text, 1, name, slots);
+    for (const lock_request& lock : locks) {
+        const auto write_change = [&]<class Kind>(const Kind& asked) {
+            if constexpr (std::is_same_v<Kind, ask::swap>)
+                write_arguments(*out_, asked.old_value, lock.value, asked.ttl.count());
+            else if constexpr (requires { asked.ttl; })
+                write_arguments(*out_, "", lock.value, asked.ttl.count());
+            else
+                write_arguments(*out_, lock.value, "", 0);
+        };
+        std::visit(write_change, *lock.what);
+    }
 }
 
 template <class Kind>
-void lock_writer::with_fences(const script& called, lock_requests locks) {
-    begin(called, locks, 4 * locks.size(), {keys_->waiting, keys_->fences});
+void lock_writer::with_fences(const script& called, lock_requests locks, bool with_queues) {
+    begin(called, locks, 4 * locks.size(), {keys_->waiting, keys_->fences}, with_queues);
     for (const auto& [key, value, what] : locks) {
         const auto& asked = std::get<Kind>(*what);
         write_arguments(*out_, value, asked.ttl.count(), fence_counter(key), asked.fence);
@@ -113,7 +120,7 @@ void lock_writer::write(lock_requests locks) {
 }
 
 void lock_writer::write(const ask::wait&, lock_requests locks) {
-    begin(scripts::wait, locks, 1 + (4 * locks.size()), {keys_->waiting});
+    begin(scripts::wait, locks, 1 + (4 * locks.size()), {keys_->waiting}, true);
     write_argument(*out_, queue_patience.count());
     for (const lock_request& lock : locks) {
         const auto& [ttl, place, terms] = std::get<ask::wait>(*lock.what);
@@ -123,7 +130,9 @@ void lock_writer::write(const ask::wait&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::release&, lock_requests locks) {
-    begin(scripts::release, locks, locks.size(), {keys_->waiting});
+    constexpr std::size_t many = 8;
+    begin(scripts::release, locks, locks.size(), {keys_->waiting},
+          known_.waiters || locks.size() < many);
     for (const lock_request& lock : locks)
         write_argument(*out_, lock.value);
 }
@@ -133,7 +142,10 @@ void lock_writer::write(const ask::acquire& asked, lock_requests one) {
 }
 
 void lock_writer::write(const ask::take&, lock_requests locks) {
-    with_fences<ask::take>(scripts::take, locks);
+    const auto is_reader = [](const lock_request& lock) {
+        return kind_of(lock.value) == key_kind::shared;
+    };
+    with_fences<ask::take>(scripts::take, locks, std::ranges::any_of(locks, is_reader));
 }
 
 void lock_writer::write(const ask::swap&, lock_requests locks) {
@@ -149,7 +161,7 @@ void lock_writer::write(const ask::fill& asked, lock_requests one) {
 }
 
 void lock_writer::write(const ask::confirm&, lock_requests locks) {
-    with_fences<ask::confirm>(scripts::confirm, locks);
+    with_fences<ask::confirm>(scripts::confirm, locks, false);
 }
 
 void lock_writer::write(const ask::renew&, lock_requests locks) {
@@ -159,8 +171,8 @@ void lock_writer::write(const ask::renew&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::revoke& asked, lock_requests one) {
-    begin(scripts::revoke, one, 2);
-    write_arguments(*out_, one.front().value, asked.force ? "" : format_tag);
+    begin(scripts::revoke, one, 3);
+    write_arguments(*out_, one.front().value, asked.force ? "" : format_tag, asked.longest.count());
 }
 
 void lock_writer::write(const ask::inspect&, lock_requests locks) {
@@ -168,8 +180,15 @@ void lock_writer::write(const ask::inspect&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::scan& asked, lock_requests) {
-    begin(scripts::scan, {}, 2);
+    begin(scripts::scan, 0, 2);
     write_arguments(*out_, asked.cursor, asked.pattern);
+}
+
+void lock_writer::write(const ask::sift& asked, lock_requests) {
+    begin(scripts::sift, asked.keys.size(), 1);
+    for (const std::string& key : asked.keys)
+        write_argument(*out_, key);
+    write_argument(*out_, asked.cursor);
 }
 
 } // namespace redlock::wire

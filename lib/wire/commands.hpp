@@ -1,6 +1,6 @@
 #pragma once
 
-// Requests as bytes. Every argument has a length prefix, so no name or label is ever syntax.
+// Requests as bytes.
 
 #include "wire/requests.hpp"
 #include "wire/script.hpp"
@@ -18,9 +18,14 @@ namespace redlock::wire {
 /// The library's own keys start with this, after the key prefix.
 inline constexpr std::string_view reserved_prefix = "__redlock__:";
 
-/// How many requests of this kind one command takes. A script blocks its server, so it is limited.
+/// A script blocks its server, so one call takes at most this many locks.
+inline constexpr std::size_t max_locks_per_script = 256;
+
+/// How many requests of this kind one command takes.
 constexpr std::size_t locks_per_command(const request& kind) noexcept {
-    return is<ask::acquire, ask::fill, ask::revoke, ask::scan>(kind) ? 1 : 256;
+    return is<ask::acquire, ask::fill, ask::revoke, ask::scan, ask::sift>(kind)
+               ? 1
+               : max_locks_per_script;
 }
 
 /// Lua's numbers are exact only below this.
@@ -38,39 +43,58 @@ struct lock_request {
 using lock_requests = std::span<const lock_request>;
 
 struct own_keys {
-    explicit own_keys(std::string_view key_prefix);
+    explicit own_keys(std::string_view key_prefix, std::string_view group = {});
 
     std::string marker;
+    std::string terms;
     std::string fences;
     std::string waiting;
+};
+
+/// What a server is known to have, which changes how commands are written for it.
+struct server_hints {
+    script_set scripts{};
+
+    /// Whether some lock may have waiters. If not, many releases at once leave out the keys of
+    /// their queues, which would make them a third slower.
+    bool waiters = false;
+
+    bool operator==(const server_hints&) const = default;
 };
 
 /// Which of a fixed number of counters serves a key. Part of the stored format.
 std::uint32_t fence_counter(std::string_view key) noexcept;
 
 void write_auth(std::string& out, std::string_view user, std::string_view password);
-void write_server_info(std::string& out);
+void write_hello(std::string& out);
+void write_info(std::string& out, std::string_view section);
 void write_select(std::string& out, unsigned database);
-void write_probe(std::string& out, std::string_view marker, std::string_view fresh_epoch);
-void write_epoch_read(std::string& out, std::string_view marker);
+void write_marker_read(std::string& out, std::string_view marker);
 void write_subscribe(std::string& out, std::string_view channel);
+
+/// A write that changes nothing, and that a replica refuses.
+void write_empty_write(std::string& out, std::string_view marker);
 
 /// Writes the commands on locks. A script goes whole, unless the server is thought to have it.
 class lock_writer {
 public:
-    lock_writer(std::string& out, const own_keys& keys, script_set cached) noexcept
-        : out_{&out}, keys_{&keys}, cached_{cached} {}
+    lock_writer(std::string& out, const own_keys& keys, server_hints known) noexcept
+        : out_{&out}, keys_{&keys}, known_{known} {}
 
     /// One command, for up to `locks_per_command` requests of one kind.
     void write(lock_requests locks);
 
+    /// For requests on slots of the semaphore `name`, to go before their own command.
+    void occupy(std::string_view name, std::size_t slots, lock_requests locks);
+
     [[nodiscard]] script_set used() const noexcept { return used_; }
 
 private:
+    void begin(const script& called, std::size_t keys, std::size_t arguments);
     void begin(const script& called, lock_requests locks, std::size_t arguments,
-               std::initializer_list<std::string_view> leading_keys = {});
+               std::initializer_list<std::string_view> leading_keys = {}, bool with_queues = false);
     template <class Kind>
-    void with_fences(const script& called, lock_requests locks);
+    void with_fences(const script& called, lock_requests locks, bool with_queues);
 
     void write(const ask::wait&, lock_requests locks);
     void write(const ask::release&, lock_requests locks);
@@ -83,10 +107,11 @@ private:
     void write(const ask::revoke& asked, lock_requests one);
     void write(const ask::inspect&, lock_requests locks);
     void write(const ask::scan& asked, lock_requests);
+    void write(const ask::sift& asked, lock_requests);
 
     std::string* out_;
     const own_keys* keys_;
-    script_set cached_;
+    server_hints known_;
     script_set used_;
 };
 

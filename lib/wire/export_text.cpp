@@ -2,6 +2,8 @@
 
 #include "wire/lock_value.hpp"
 
+#include <redlock/options.hpp>
+
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/parse_path.hpp>
@@ -9,6 +11,7 @@
 #include <boost/url/segments_view.hpp>
 #include <spdlog/fmt/fmt.h>
 
+#include <charconv>
 #include <vector>
 
 namespace redlock::wire {
@@ -16,7 +19,8 @@ namespace redlock::wire {
 namespace urls = boost::urls;
 
 std::string write_export(const exported_lease& lease) {
-    return fmt::format("redlock-export/1/{}/{}/{}", lease.fenced ? "fenced" : "plain",
+    return fmt::format("redlock-export/1/{}{}/{}/{}", lease.fenced ? "fenced" : "plain",
+                       lease.slots != 0 ? fmt::format(".{}", lease.slots) : "",
                        urls::encode(lease.name, urls::unreserved_chars),
                        urls::encode(lease.value, urls::unreserved_chars));
 }
@@ -32,7 +36,13 @@ std::optional<exported_lease> read_export(std::string_view text) {
     if (parts.size() != 5 || parts[0] != "redlock-export" || parts[1] != "1" ||
         read_value(parts[4]).kind != key_kind::exported)
         return std::nullopt;
-    return exported_lease{parts[3], parts[4], parts[2] != "plain"};
+    exported_lease lease{parts[3], parts[4], !parts[2].starts_with("plain")};
+    const std::string slots = parts[2].substr(parts[2].find('.') + 1);
+    std::from_chars(slots.data(), slots.data() + slots.size(), lease.slots);
+    if (lease.slots > max_slots ||
+        (lease.slots != 0 && lease.name.find(slot_infix) == std::string::npos))
+        return std::nullopt;
+    return lease;
 }
 
 } // namespace redlock::wire

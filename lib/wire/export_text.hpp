@@ -4,7 +4,8 @@
 //
 //   redlock-export/1/fenced/NAME/VALUE
 //
-// The third part is "fenced" or "plain". The name and the value are percent-encoded.
+// The third part is "fenced" or "plain", and for a slot also a dot and how many there are. The name
+// and the value are percent-encoded.
 
 #include <optional>
 #include <string>
@@ -16,6 +17,7 @@ struct exported_lease {
     std::string name;
     std::string value;
     bool fenced;
+    std::size_t slots = 0; ///< Of the semaphore that it is a slot of, if any.
 };
 
 std::string write_export(const exported_lease& lease);

@@ -24,19 +24,28 @@ Number take_number(std::string_view& text) {
 
 std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& asked,
                         std::string_view channel) {
-    return fmt::format("{} {}:{}:{} {}", granted_ttl.count(), asked.call, asked.attempt,
+    return fmt::format("{} {}:{}:{}@ {}", granted_ttl.count(), asked.call, asked.attempt,
                        asked.started.count(), channel);
 }
 
+bool is_subscription(const reply& from) {
+    return read_text(read_array(from, 3)[0]) == "subscribe";
+}
+
 std::optional<grant_notice> read_push(const reply& from) {
-    const auto parts = read_array(from, 3);
-    if (read_text(parts[0]) == "subscribe")
+    using std::chrono::milliseconds;
+    std::string_view text = read_text(read_array(from, 3)[2]);
+    if (text.empty())
         return std::nullopt;
-    std::string_view text = read_text(parts[2]);
-    return grant_notice{{take_number<std::uint64_t>(text), take_number<std::uint64_t>(text),
-                         std::chrono::nanoseconds{take_number<std::int64_t>(text)}},
-                        std::chrono::milliseconds{take_number<std::int32_t>(text)},
-                        std::string{text}};
+    const wait_request asked{take_number<std::uint64_t>(text), take_number<std::uint64_t>(text),
+                             std::chrono::nanoseconds{take_number<std::int64_t>(text)}};
+    std::optional<milliseconds> countdown;
+    if (text.starts_with(' '))
+        text.remove_prefix(1);
+    else
+        countdown = within_a_century(take_number<std::int64_t>(text));
+    const milliseconds lifetime{take_number<std::int32_t>(text)};
+    return grant_notice{asked, lifetime, std::string{text}, countdown};
 }
 
 } // namespace redlock::wire

@@ -26,12 +26,16 @@ std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_reques
 struct grant_notice {
     wait_request request;               ///< The last that the node saw.
     std::chrono::milliseconds lifetime; ///< From when it saw that.
-
     std::string epoch;
+
+    /// The marker's PTTL. A client of format 1 that hands the lock on leaves it out.
+    std::optional<std::chrono::milliseconds> countdown;
 };
 
-/// A reply on a subscribed connection: a notice, or nothing for the confirmation of SUBSCRIBE.
-/// Throws `protocol_error`.
+// These read a reply on a subscribed connection, and throw `protocol_error`.
+bool is_subscription(const reply& from);
+
+/// Nothing for a message that only checks whether anyone listens.
 std::optional<grant_notice> read_push(const reply& from);
 
 } // namespace redlock::wire

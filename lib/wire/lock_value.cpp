@@ -34,14 +34,6 @@ constexpr std::array<std::pair<key_kind, std::string_view>, 5> tags{
      {key_kind::record, "redlock/1:record "},
      {key_kind::tombstone, "redlock/1:tombstone "}}};
 
-key_kind kind_of(std::string_view value) {
-    for (const auto& [kind, tag] : tags) {
-        if (value.starts_with(tag))
-            return kind;
-    }
-    return key_kind::foreign;
-}
-
 std::int64_t read_number(std::string_view digits) {
     std::int32_t number = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
@@ -94,13 +86,28 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
     return value;
 }
 
+key_kind kind_of(std::string_view value) {
+    for (const auto& [kind, tag] : tags) {
+        if (value.starts_with(tag))
+            return kind;
+    }
+    return key_kind::foreign;
+}
+
 std::string retag(std::string_view lease_value, key_kind kind) {
     const auto* tag = std::ranges::find(tags, kind, &decltype(tags)::value_type::first);
     return std::string{tag->second}.append(lease_value.substr(lease_value.find(' ') + 1));
 }
 
 holder read_value(std::string_view value) {
+    constexpr std::string_view semaphore_tag = "redlock/1:slots ";
     holder result{.value = std::string{value}};
+    std::size_t slots = 0;
+    if (value.starts_with(semaphore_tag)) { // Then come their number, and one holder's value.
+        value.remove_prefix(semaphore_tag.size());
+        slots = static_cast<std::size_t>(read_number(value));
+        value.remove_prefix(value.find(' ') + 1);
+    }
     const key_kind kind = kind_of(value);
     if (kind == key_kind::foreign)
         return result;
@@ -114,7 +121,8 @@ holder read_value(std::string_view value) {
         value.remove_prefix(end + 1);
     }
     const auto& [tag, host, ip, process_id, at, id] = fields;
-    result.kind = kind;
+    result.kind = slots != 0 ? key_kind::semaphore : kind;
+    result.slots = slots;
     result.host = host;
     result.ip = ip;
     result.process_id = read_number(process_id);

@@ -44,6 +44,8 @@ private:
     std::chrono::sys_seconds start_second_;
 };
 
+key_kind kind_of(std::string_view value);
+
 /// A lease's value, as that of another kind of key.
 std::string retag(std::string_view lease_value, key_kind kind);
 

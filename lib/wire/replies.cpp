@@ -1,15 +1,10 @@
 #include "wire/replies.hpp"
 
 #include <algorithm>
-#include <array>
+#include <initializer_list>
 
 namespace redlock::wire {
 namespace {
-
-void expect(bool condition) {
-    if (!condition)
-        throw protocol_error{protocol_error::kind::unexpected};
-}
 
 /// The first word after the label.
 std::string_view field(std::string_view info, std::string_view label) {
@@ -20,19 +15,27 @@ std::string_view field(std::string_view info, std::string_view label) {
     return info.substr(0, info.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-"));
 }
 
+/// An error starts with its kind, unless it is one that a script has passed on. Redis 6 then puts
+/// the script's name and line first.
+bool is_any(std::string_view error, std::initializer_list<std::string_view> kinds) noexcept {
+    const bool is_wrapped = error.starts_with("ERR Error running script");
+    return std::ranges::any_of(kinds, [&](std::string_view kind) {
+        return error.starts_with(kind) ||
+               (error.starts_with("ERR ") && error.substr(4).starts_with(kind)) ||
+               (is_wrapped && error.find(kind) != std::string_view::npos);
+    });
+}
+
 } // namespace
 
-probe read_probe(const reply& from) {
+void expect(bool condition) {
+    if (!condition)
+        throw protocol_error{protocol_error::kind::unexpected};
+}
+
+std::chrono::milliseconds within_a_century(std::int64_t count) noexcept {
     constexpr std::chrono::milliseconds century = std::chrono::years{100};
-    const auto fields = read_array(from, 6);
-    probe result{.replica = read_text(fields[0]) == "replica",
-                 .run_id = std::string{read_text(fields[1])},
-                 .epoch = std::string{read_text(fields[2])},
-                 .age = std::min(std::chrono::milliseconds{read_integer(fields[3])}, century),
-                 .cause = std::string{read_text(fields[4])},
-                 .forgets_silently = read_integer(fields[5]) != 0};
-    expect(result.age.count() >= 0 && (result.replica || !result.epoch.empty()));
-    return result;
+    return std::clamp(std::chrono::milliseconds{count}, -century, century);
 }
 
 bool read_set(const reply& from) {
@@ -40,10 +43,6 @@ bool read_set(const reply& from) {
         return false;
     read_ok(from);
     return true;
-}
-
-std::string_view read_epoch(const reply& from) {
-    return from.type == reply_type::nil ? std::string_view{} : read_text(from);
 }
 
 void read_ok(const reply& from) {
@@ -70,7 +69,23 @@ server_info read_server_info(const reply& from) {
     const std::string_view mode = field(info, "\nserver_mode:");
     return {.mode = mode.empty() ? field(info, "\nredis_mode:") : mode,
             .redis_version = field(info, "\nredis_version:"),
-            .valkey_version = field(info, "\nvalkey_version:")};
+            .valkey_version = field(info, "\nvalkey_version:"),
+            .has_run_id = !field(info, "\nrun_id:").empty()};
+}
+
+std::string_view read_hello(const reply& from, std::string_view name) {
+    const auto label = std::ranges::find(from.elements, name, &element::text);
+    return from.elements.end() - label > 1 ? std::string_view{label[1].text} : std::string_view{};
+}
+
+std::string signs_of_forgetting(std::string_view info) {
+    std::string signs;
+    for (const std::string_view label : {"\nrun_id:", "\nrole:", "\nmaster_replid:",
+                                         "\nevicted_keys:", "\ncmdstat_config|resetstat:"}) {
+        const std::string_view rest = info.substr(std::min(info.find(label), info.size()));
+        signs += rest.substr(0, rest.find('\r'));
+    }
+    return signs;
 }
 
 scan_step read_scan(const reply& from) {
@@ -82,24 +97,15 @@ scan_step read_scan(const reply& from) {
 }
 
 bool is_configuration_error(std::string_view error) noexcept {
-    constexpr std::array prefixes{"NOAUTH",
-                                  "WRONGPASS",
-                                  "DENIED",
-                                  "READONLY",
-                                  "MASTERDOWN",
-                                  "MOVED",
-                                  "CLUSTERDOWN",
-                                  "CROSSSLOT",
-                                  "WRONGTYPE",
-                                  "ERR AUTH",
-                                  "ERR invalid password",
-                                  "ERR DB index",
-                                  "ERR SELECT",
-                                  "ERR ACL failure",
-                                  "ERR The user executing the script"};
-    return is_denial(error) || std::ranges::any_of(prefixes, [&](const char* start) {
-               return error.starts_with(start);
-           });
+    return is_denial(error) ||
+           is_any(error, {"NOAUTH", "WRONGPASS", "DENIED", "READONLY", "MASTERDOWN", "MOVED",
+                          "CLUSTERDOWN", "CROSSSLOT", "WRONGTYPE", "ERR AUTH",
+                          "ERR invalid password", "ERR DB index", "ERR SELECT", "ACL failure",
+                          "The user executing the script", "Unknown Redis command called"});
+}
+
+bool is_write_refusal(std::string_view error) noexcept {
+    return is_any(error, {"OOM ", "NOREPLICAS", "MISCONF"});
 }
 
 bool is_denial(std::string_view error) noexcept {

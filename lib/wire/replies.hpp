@@ -12,23 +12,14 @@
 
 namespace redlock::wire {
 
-/// The result of scripts/probe.lua.
-struct probe {
-    bool replica = false;
-    std::string run_id{}; ///< Empty where INFO is denied.
-    std::string epoch{};
-    std::chrono::milliseconds age{};
-    std::string cause{};
-    bool forgets_silently = false;
-};
+/// Throws `protocol_error` unless the condition holds.
+void expect(bool condition);
 
-probe read_probe(const reply& from);
+/// A number of milliseconds from a server, cut to what sums of times can hold.
+std::chrono::milliseconds within_a_century(std::int64_t count) noexcept;
 
 /// Whether `SET NX` set the key.
 bool read_set(const reply& from);
-
-/// The marker's epoch, or nothing if there is no marker.
-std::string_view read_epoch(const reply& from);
 
 void read_ok(const reply& from);
 std::string_view read_text(const element& from);
@@ -40,11 +31,18 @@ struct server_info {
     std::string_view mode; ///< "standalone", "cluster" or "sentinel".
     std::string_view redis_version;
     std::string_view valkey_version;
+    bool has_run_id;
 };
 
 server_info read_server_info(const reply& from);
 
-/// The result of scripts/scan.lua.
+/// The value after `name` in a reply to HELLO, or nothing.
+std::string_view read_hello(const reply& from, std::string_view name);
+
+/// The lines of INFO that change when a server forgets keys and keeps its marker.
+std::string signs_of_forgetting(std::string_view info);
+
+/// The result of scripts/scan.lua and sift.lua.
 struct scan_step {
     std::string cursor{}; ///< "0" after the last step.
     std::vector<std::string> keys{};
@@ -54,6 +52,9 @@ scan_step read_scan(const reply& from);
 
 /// Whether an error reply will recur until someone changes the server or the client's address.
 bool is_configuration_error(std::string_view error) noexcept;
+
+/// Whether the server takes no write from anyone for now, as when it cannot save or lacks replicas.
+bool is_write_refusal(std::string_view error) noexcept;
 
 /// Whether the server would not even start the command, for this user or for anyone.
 bool is_denial(std::string_view error) noexcept;

@@ -10,8 +10,14 @@ namespace {
 
 // Each callback refuses a reply by returning null, which stops the reader with an error.
 
+reply_reader::draft& draft_of(const redisReadTask* task) {
+    return *static_cast<reply_reader::draft*>(task->privdata);
+}
+
 element* add(const redisReadTask* task, reply_type type) {
-    auto& whole = *static_cast<reply*>(task->privdata);
+    reply& whole = draft_of(task);
+    if (whole.elements.size() == reply_reader::max_array_size && task->parent != nullptr)
+        return nullptr;
     if (task->parent == nullptr)
         whole.elements.clear();
     element& added = task->parent == nullptr ? whole : whole.elements.emplace_back();
@@ -41,13 +47,15 @@ redisReplyObjectFunctions make_callbacks() noexcept {
         return add_text(task, {text, size});
     };
     table.createArray = [](const redisReadTask* task, auto size) -> void* {
-        const bool acceptable = task->type == REDIS_REPLY_ARRAY && task->parent == nullptr &&
+        const bool acceptable = task->type == REDIS_REPLY_ARRAY &&
+                                (task->parent == nullptr || draft_of(task).may_nest) &&
                                 std::cmp_less_equal(size, reply_reader::max_array_size);
         return acceptable ? add(task, reply_type::array) : nullptr;
     };
     table.createInteger = [](const redisReadTask* task, long long value) -> void* {
         element* added = add(task, reply_type::integer);
-        added->integer = value;
+        if (added != nullptr)
+            added->integer = value;
         return added;
     };
     table.createNil = [](const redisReadTask* task) -> void* { return add(task, reply_type::nil); };
@@ -69,7 +77,7 @@ void reply_reader::deleter::operator()(redisReader* reader) const noexcept {
     redisReaderFree(reader);
 }
 
-reply_reader::reply_reader() : reply_{std::make_unique<reply>()}, reader_{make_reader()} {
+reply_reader::reply_reader() : reply_{std::make_unique<draft>()}, reader_{make_reader()} {
     reader_->privdata = reply_.get();
     reader_->maxbuf = 2 * max_string_size; // Or hiredis frees its buffer after each large batch.
 }

@@ -29,7 +29,7 @@ struct element {
     std::string text{};
 };
 
-/// No reply that the library asks for has nested arrays.
+/// Nested arrays are flattened, where they are allowed at all.
 struct reply : element {
     std::vector<element> elements{};
 };
@@ -44,8 +44,16 @@ public:
 
     void feed(std::string_view bytes);
 
+    /// Only the reply to HELLO has nested arrays.
+    void allow_nesting(bool allowed) noexcept { reply_->may_nest = allowed; }
+
     /// The next whole reply, valid until the next call, or null. Throws `protocol_error`.
     const reply* next();
+
+    /// What hiredis's callbacks write to.
+    struct draft : reply {
+        bool may_nest = false;
+    };
 
 private:
     struct deleter {
@@ -53,7 +61,7 @@ private:
     };
 
     // On the heap because hiredis keeps its address. Reused, so most replies allocate nothing.
-    std::unique_ptr<reply> reply_;
+    std::unique_ptr<draft> reply_;
     std::unique_ptr<redisReader, deleter> reader_;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace redlock::wire {
 
@@ -64,23 +65,31 @@ struct renew {
 
 /// Puts the value, which is a tombstone, in the place of whoever holds the lock.
 struct revoke {
-    bool force; ///< Also of another library's.
+    bool force;           ///< Also of another library's.
+    milliseconds longest; ///< The most that the tombstone may live. Zero for no limit.
 };
 
 struct inspect {};
 
-/// One step of a search for locks. It is about no one key.
+/// One step of a search for keys. It is about no one key.
 struct scan {
     std::string pattern;
     std::string cursor;
+};
+
+/// Which of the keys that a step has found are locks. It is about no one key.
+struct sift {
+    std::vector<std::string> keys;
+    std::string cursor; ///< Comes back in the reply.
 };
 
 } // namespace ask
 
 /// In the order of a batch. A waiter that yields is back in the queue before its release hands the
 /// lock on. A release frees its key for an acquire, which precedes its renewal.
-using request = std::variant<ask::wait, ask::release, ask::acquire, ask::take, ask::swap, ask::fill,
-                             ask::confirm, ask::renew, ask::revoke, ask::inspect, ask::scan>;
+using request =
+    std::variant<ask::wait, ask::release, ask::acquire, ask::take, ask::swap, ask::fill,
+                 ask::confirm, ask::renew, ask::revoke, ask::inspect, ask::scan, ask::sift>;
 
 template <class... Kind>
 constexpr bool is(const request& asked) noexcept {

@@ -112,7 +112,6 @@ void allow_eviction(stage& on, bool allowed) {
     }
 }
 
-/// That policy evicts locks and spares the marker, which is the harder case.
 void evict_keys(stage& on, std::size_t extent) {
     hit_nodes(on, extent, "evict", [&](std::size_t node) {
         const server& target = *on.servers[node];
@@ -245,8 +244,20 @@ void step_wall_clock(stage& on, std::size_t /*extent*/) {
         return std::chrono::microseconds{so_far.tenures.back().fence -
                                          so_far.tenures.front().fence};
     };
-    if (on.log.with_history(fence_range) < 59min)
-        on.complain("the step of the wall clock never showed in a fence");
+    if (on.log.with_history(fence_range) > 59min)
+        on.complain("the step of a worker's wall clock showed in a fence");
+}
+
+void step_node_clocks(stage& on, std::size_t extent) {
+    on.clean_up = [&on] { restart_all(on); };
+    hit_nodes(on, extent, "step the clock of", on_server(on, &server::step_clock));
+}
+
+void restart_all(stage& on) {
+    for (const auto& each : on.servers) {
+        each->kill();
+        each->start();
+    }
 }
 
 } // namespace redlock::chaos

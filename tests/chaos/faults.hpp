@@ -19,6 +19,7 @@ fault_kind pause_nodes;
 fault_kind flush_nodes;
 fault_kind evict_keys; ///< After `allow_eviction`.
 fault_kind fail_over;
+fault_kind step_node_clocks;
 
 fault_kind disconnect_nodes;
 fault_kind partition;
@@ -29,6 +30,9 @@ fault_kind reset_connections;
 fault_kind kill_holder;
 fault_kind pause_holder;
 fault_kind step_wall_clock;
+
+/// Which also puts their clocks right.
+void restart_all(stage& on);
 
 void allow_eviction(stage& on, bool allowed);
 

@@ -2,6 +2,9 @@
 
 #include "chaos/faults.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
 #include <array>
 
 namespace redlock::chaos {
@@ -38,12 +41,12 @@ void rolling_restart(stage& on) {
     roll_through_restarts(on, on.settings.quick ? majority : node_count);
 }
 
-/// Without clock steps, which fences do not survive together with nodes that forget.
+/// Without steps of the nodes' clocks, which fences do not survive once those nodes forget.
 void mixture(stage& on) {
     constexpr std::array kinds{kill_nodes,   restart_empty,    restart_from_snapshot, pause_nodes,
                                flush_nodes,  fail_over,        disconnect_nodes,      partition,
                                lose_one_way, delay_past_lease, reset_connections,     kill_holder,
-                               pause_holder};
+                               pause_holder, step_wall_clock};
     on.start_usual_actors();
     for (const std::size_t kind : on.dice.sample(on.settings.quick ? 2 : 5, kinds.size()))
         kinds.at(kind)(on, 1 + on.dice.below(node_count));
@@ -89,13 +92,67 @@ void skewed_clocks(stage& on) {
     on.actors.pop_back();
 }
 
-/// A holds on n1 to n3. Then n3 restarts empty, and B reaches n3 to n5.
-void classic_crash(stage& on, bool restart_guard) {
+/// One rolling deploy for each node that is added or taken away, with a fault in each.
+void resize(stage& on) {
+    constexpr std::array kinds{kill_nodes, restart_empty, pause_nodes, reset_connections,
+                               kill_holder};
+    while (on.actors.size() != 3) {
+        on.add_actor().listed = 3;
+        on.start(on.actors.back());
+    }
+    on.demand_grant("at the start");
+    for (const std::size_t size : {4U, 5U, 4U, 3U}) {
+        for (actor& each : on.actors) {
+            on.fault(fmt::format("{} lists {}", each.name, size), [&] {
+                on.stop(each);
+                each.listed = size;
+                on.start(each);
+            });
+            on.demand_grant("during a change of the list");
+            if (&each == &on.actors.front() && (!on.settings.quick || size == 5))
+                kinds.at(on.dice.below(kinds.size()))(on, 1);
+        }
+        std::this_thread::sleep_for(on.settings.max_ttl + 1500ms);
+    }
+}
+
+/// D lists only n1, and E lists the spare instead of n5. Each of those nodes then restarts.
+void wrong_lists(stage& on) {
+    on.start_usual_actors();
+    on.fault("D lists n1, E lists another n5", [&] {
+        actor& d = on.add_actor();
+        d.listed = 1;
+        on.start(d);
+        actor& e = on.add_actor();
+        e.routes.back().retarget(on.servers.back()->port());
+        on.start(e);
+    });
+    for (const std::size_t node : {std::size_t{0}, node_count - 1}) {
+        std::this_thread::sleep_for(4s);
+        on.fault(fmt::format("restart n{}", node + 1), [&] {
+            on.servers[node]->kill();
+            on.servers[node]->start();
+        });
+        on.demand_grant("beside wrong lists");
+    }
+    const auto went_to_d = [](const checker::history& run) {
+        return std::ranges::count(run.tenures, "D", &checker::tenure::worker) != 0;
+    };
+    if (on.log.with_history(went_to_d))
+        on.complain("the worker with one node got the lock");
+}
+
+enum class twist : std::uint8_t { none, no_guard, shorter_max_ttl, clock_step };
+
+/// A holds on n1 to n3. Then n3 forgets, and B reaches n3 to n5.
+void classic_crash(stage& on, twist with) {
     on.settings.max_ttl = 5s; // A's lease has to outlast the restart of a container.
-    on.settings.restart_guard = restart_guard;
+    on.settings.restart_guard = with != twist::no_guard;
     on.settings.workload = "for-ever";
     actor& a = on.add_actor();
     actor& b = on.add_actor();
+    if (with == twist::shorter_max_ttl)
+        b.max_ttl = 1s;
     const auto set_flow = [&](flow mode) {
         for (std::size_t node = 0; node != minority; ++node) {
             a.routes[node_count - 1 - node].traffic(mode);
@@ -108,6 +165,10 @@ void classic_crash(stage& on, bool restart_guard) {
         on.start(b);
         std::this_thread::sleep_for(2s);
         on.demand_grant("after the restart", [&] {
+            if (with == twist::clock_step) {
+                on.clean_up = [&on] { restart_all(on); };
+                return on.fault("n3's clock steps", [&] { on.servers[minority]->step_clock(); });
+            }
             on.fault("n3 restarts empty", [&] {
                 on.servers[minority]->kill();
                 on.servers[minority]->start();
@@ -138,6 +199,9 @@ const std::vector<scenario>& scenarios() {
         {"kill-holder", at_each_extent(kill_holder)},
         {"pause-holder", at_each_extent(pause_holder)},
         {"wall-clock", at_each_extent(step_wall_clock)},
+        {"node-clock", at_each_extent(step_node_clocks)},
+        {"resize", resize},
+        {"wrong-lists", wrong_lists},
         {"mixture", mixture},
         {"mutex", mixture_for("mutex")},
         {"shared", mixture_for("shared")},
@@ -145,8 +209,10 @@ const std::vector<scenario>& scenarios() {
         {"names", mixture_for("names")},
         {"job", mixture_for("job")},
         {"job-skew", skewed_clocks},
-        {"crash-unguarded", [](stage& on) { classic_crash(on, false); }, true},
-        {"crash-guarded", [](stage& on) { classic_crash(on, true); }}};
+        {"crash-unguarded", [](stage& on) { classic_crash(on, twist::no_guard); }, true},
+        {"crash-guarded", [](stage& on) { classic_crash(on, twist::none); }},
+        {"crash-max-ttls", [](stage& on) { classic_crash(on, twist::shorter_max_ttl); }},
+        {"crash-by-clock", [](stage& on) { classic_crash(on, twist::clock_step); }}};
     return all;
 }
 

@@ -1,5 +1,6 @@
 #include "chaos/servers.hpp"
 
+#include "support/clock_shim.hpp"
 #include "support/fault_proxy.hpp"
 #include "support/process.hpp"
 
@@ -28,11 +29,12 @@ public:
 
     void pause() override { redis_.freeze(); }
     void resume() override { redis_.thaw(); }
+    void step_clock() override { redis_.step_clock(); }
     void disconnect() override { network_.traffic(support::fault_proxy::flow::swallow); }
     void reconnect() override { network_.traffic(support::fault_proxy::flow::pass); }
 
 private:
-    support::redis_server redis_;
+    support::redis_server redis_{{}, support::redis_server::clock::steppable};
     support::fault_proxy network_{redis_.port()};
 };
 
@@ -74,6 +76,13 @@ public:
 
     void pause() override { docker({"pause", id_}); }
     void resume() override { docker({"unpause", id_}); }
+
+    void step_clock() override {
+        support::await_clock_step(port_, [&] {
+            docker({"exec", id_, "kill", "-s", std::to_string(support::step_forward_signal), "1"});
+        });
+    }
+
     void disconnect() override { docker({"network", "disconnect", network_, id_}); }
 
     void reconnect() override {

@@ -37,6 +37,9 @@ public:
     virtual void pause() = 0;
     virtual void resume() = 0;
 
+    /// Forward by `support::clock_step`, until its next start.
+    virtual void step_clock() = 0;
+
     /// From the network.
     virtual void disconnect() = 0;
     virtual void reconnect() = 0;

@@ -36,12 +36,12 @@ void stage::start(actor& who) {
     support::words command{settings.worker_program,
                            std::to_string(dice.below(1'000'000)),
                            key_prefix_,
-                           std::to_string(settings.max_ttl.count()),
+                           std::to_string(who.max_ttl.value_or(settings.max_ttl).count()),
                            settings.restart_guard ? "guarded" : "unguarded",
                            settings.workload,
                            std::to_string(who.clock_ahead.count())};
-    for (const support::fault_proxy& route : who.routes)
-        command.push_back(route.address());
+    for (std::size_t node = 0; node != who.listed; ++node)
+        command.push_back(who.routes[node].address());
     who.process = std::make_unique<support::process>(command, support::process::output::captured);
     if (!who.process->read_line()) // From its first line on, it handles signals.
         throw std::runtime_error{"cannot start " + command.front()};
@@ -57,6 +57,13 @@ void stage::kill(actor& who) {
         who.reader.join();
     }
     who.process.reset();
+}
+
+void stage::stop(actor& who) {
+    who.process->signal(SIGTERM);
+    who.reader.join();
+    if (const int status = who.process->wait(); status != 0)
+        complain(fmt::format("{} exited with status {}", who.name, status));
 }
 
 void stage::start_usual_actors() {
@@ -122,14 +129,12 @@ history stage::finish() {
     std::this_thread::sleep_for(settings.max_ttl * 3 / 2);
     for (const actor& each : actors)
         each.process->signal(SIGTERM);
-    for (actor& each : actors) {
-        each.reader.join();
-        if (const int status = each.process->wait(); status != 0)
-            complain(fmt::format("{} exited with status {}", each.name, status));
-    }
+    for (actor& each : actors)
+        stop(each);
     history whole = log.with_history([](const history& all) { return all; });
     whole.keys_left = keys_on_nodes();
     whole.length = log.now();
+    clean_up();
     return whole;
 }
 

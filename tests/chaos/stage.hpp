@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -25,6 +26,11 @@ using servers = std::vector<std::unique_ptr<server>>;
 struct actor {
     std::string name;
     std::chrono::seconds clock_ahead{};
+    std::optional<std::chrono::milliseconds> max_ttl{}; ///< Unset: the scenario's.
+
+    /// How many of its routes it lists as nodes, from the first.
+    std::size_t listed = node_count;
+
     std::deque<support::fault_proxy> routes{};
     std::unique_ptr<support::process> process{};
     std::thread reader{};
@@ -54,6 +60,9 @@ public:
     void start(actor& who);
     static void kill(actor& who);
 
+    /// Lets it release and exit.
+    void stop(actor& who);
+
     /// Starts three workers, and waits for the first lease.
     void start_usual_actors();
 
@@ -82,6 +91,9 @@ public:
     support::dice dice;
     recorder log;
     std::deque<actor> actors;
+
+    /// Puts the servers in order for the next scenario, once the workers have gone.
+    std::function<void()> clean_up = [] {};
 
 private:
     /// The name of whoever got a lease after `since`, or nothing if `patience` ran out.

@@ -46,7 +46,10 @@ BOOST_AUTO_TEST_CASE(break_needs_force_for_another_librarys_lock) {
     for (const support::redis_server& node : nodes)
         node.command({"SET", "lock", "theirs", "PX", "60000"});
     refuses("$R break lock", 75, "--force");
+    refuses("$R break --force --free-within 1s lock", 64, "--free-within is 1 s");
     BOOST_TEST(mentions(sh("$R break --force lock").output, "broke the lock of another library"));
+    BOOST_TEST(mentions(sh("$R break --free-within 30s lock").output, "it is free in 30.0 s"));
+    BOOST_TEST(std::stoi(nodes[0].command({"PTTL", "lock"})) <= 30'000);
     BOOST_TEST(mentions(sh("$R status lock").output, "broken by 127.0.0.1"));
     BOOST_TEST(sh("$R break other").output == "\"other\" is not held\n");
 }
@@ -67,6 +70,50 @@ BOOST_AUTO_TEST_CASE(doctor_says_why_a_node_does_not_vote_and_can_wait_until_it_
     const shell_result replica = sh("$R doctor");
     BOOST_TEST(replica.status == 78);
     BOOST_TEST(mentions(replica.output, "replica  no, misconfigured: it is a replica"));
+}
+
+BOOST_AUTO_TEST_CASE(doctor_says_why_a_node_refuses_writes) {
+    const std::string missing = folder / "missing";
+    std::filesystem::create_directory(missing);
+    const support::redis_server unsaved{{"--dir", missing}};
+    std::filesystem::remove(missing);
+    unsaved.command({"BGSAVE"}, {{"CONFIG", "SET", "save", "3600 1"}});
+    BOOST_TEST_REQUIRE(wait_until([&] { return unsaved.info("rdb_last_bgsave_status") == "err"; }));
+    nodes[0].command({"CONFIG", "SET", "min-replicas-to-write", "1"});
+    nodes[1].command({"CONFIG", "SET", "maxmemory", "1"});
+
+    const shell_result result = sh("$R doctor --nodes $REDLOCK_NODES," + unsaved.address());
+    BOOST_TEST(result.status == 69);
+    for (const char* cause :
+         {"NOREPLICAS", "OOM", "MISCONF", "1 of 4 nodes vote", "no, unwritable"})
+        BOOST_TEST(mentions(result.output, cause));
+}
+
+BOOST_AUTO_TEST_CASE(a_list_that_differs_from_a_running_clients_is_refused_and_doctor_says_whose) {
+    const std::string beside = "$R run --task billing --max-ttl 1m lock -- $R ";
+    const std::string one_node = " --nodes " + nodes[0].address();
+    refuses(beside + "run -n" + one_node + " other -- true", 78, "task \"billing\") uses");
+    BOOST_TEST(sh(beside + "run --group other" + one_node + " other -- true").status == 0);
+    const shell_result wrong = sh(beside + "doctor" + one_node);
+    BOOST_TEST(wrong.status == 78);
+    BOOST_TEST(mentions(wrong.output, "In use: a list of 3, and max_ttl 60 s"));
+
+    const json seen = json::parse(sh(beside + "doctor --json").output);
+    BOOST_TEST(seen["terms"].back()["max_ttl_ms"] == 60'000);
+    BOOST_TEST(seen["terms"].back()["client"]["task"] == "billing");
+    BOOST_TEST(std::abs(seen["nodes"][0]["clock_offset_us"].get<std::int64_t>()) < 10'000'000);
+}
+
+BOOST_AUTO_TEST_CASE(status_shows_the_slots_and_other_uses_of_their_name_are_refused) {
+    const std::string in_a_slot = "$R run --slots 2 --task encode pool -- $R ";
+    const std::string text = sh(in_a_slot + "status pool").output;
+    BOOST_TEST(text.starts_with("\"pool\": 1 of 2 slots held\n  slot 0: "));
+    BOOST_TEST(mentions(text, "task \"encode\""));
+    BOOST_TEST(json::parse(sh(in_a_slot + "status --json pool").output)["slots"].size() == 2U);
+    refuses(in_a_slot + "run pool -- true", 64, "used as a semaphore");
+    refuses("$R run --slots 2 pool -- env -u REDLOCK_HELD $R run --slots 3 pool -- true", 64,
+            "it has 2 slots there, not 3");
+    refuses("$R run pool -- $R run --slots 2 pool -- true", 64, "a lock without slots");
 }
 
 BOOST_AUTO_TEST_CASE(a_password_comes_from_a_file_as_people_save_it_and_is_never_shown) {

@@ -30,8 +30,9 @@ using flow = support::fault_proxy::flow;
 /// Exact timing is the business of the unit tests. Here, timeouts are far above what a loaded
 /// machine needs, and a test shows that a call did not wait by letting the wait be endless.
 struct live_nodes {
-    explicit live_nodes(std::size_t count = 3, const words& arguments = {})
-        : nodes{count, arguments} {
+    explicit live_nodes(std::size_t count = 3, const words& arguments = {},
+                        support::redis_server::clock kind = {})
+        : nodes{count, arguments, kind} {
         logger->set_pattern("%v");
     }
 

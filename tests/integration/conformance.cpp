@@ -5,6 +5,9 @@
 #include "sim/fake_server.hpp"
 #include "support/dice.hpp"
 #include "wire/commands.hpp"
+#include "wire/probe.hpp"
+
+#include <boost/algorithm/string/split.hpp>
 
 #include <regex>
 
@@ -40,15 +43,26 @@ struct both_servers {
         BOOST_TEST_REQUIRE(replies[0] == replies[1]);
     }
 
-    /// Compares the role, the epoch, its cause, and whether the server can forget silently.
-    void compare_probe() {
-        static const std::regex run_id_and_age{R"(^(\w+\n).*\n(.*\n)\d+\n)"};
+    /// Compares all but the run_id, the times and the texts of errors.
+    void compare_probe(std::optional<wire::announcement> terms = {}) {
+        static const std::regex marker{
+            R"(^.*\n(.*\n)\d+\n(.*\n.*\n)\d+\n(.*\n.*\n)\d+\n.*?(OOM)?(?: .*)?\n)"};
+        static const std::regex entry_times{R"(((?:client|server) .*\n)-?\d+\n\d+\n)"};
         std::string bytes;
-        wire::write_probe(bytes, "marker", "epoch" + std::to_string(++probes));
-        auto replies = replies_to(sim::resp::decode_commands(bytes).at(0));
-        for (std::string& each : replies)
-            each = std::regex_replace(each, run_id_and_age, "$1$2");
-        BOOST_TEST(replies[0] == replies[1]);
+        wire::write_probe(bytes, wire::own_keys{""},
+                          {.epoch = "epoch" + std::to_string(++probes),
+                           .lifetime = 24h,
+                           .announcement = std::move(terms)});
+        const auto replies = replies_to(sim::resp::decode_commands(bytes).at(0));
+        const auto lines_of = [&](const std::string& reply) {
+            words lines;
+            boost::split(lines,
+                         std::regex_replace(std::regex_replace(reply, marker, "$1$2$3$4\n"), entry_times, "$1"),
+                         [](char each) { return each == '\n'; });
+            std::ranges::sort(lines); // Entries are in the order of their times.
+            return lines;
+        };
+        BOOST_TEST(lines_of(replies[0]) == lines_of(replies[1]), boost::test_tools::per_element());
     }
 
     support::redis_server real;
@@ -62,20 +76,22 @@ wire::request random_request(support::dice& dice, std::size_t kind) {
     namespace ask = wire::ask;
     const auto ttl = dice.one_of({15'000'000ms, 25'000'000ms});
     const std::uint64_t fence = wire::fence_limit - 2 - dice.below(1000);
-    const ask::wait waiter{ttl,
-                           {1'900'000'000'000'000 + dice.between(0, 3), dice.one_in(2)},
-                           dice.one_of({"15000000 request ", "15000000 request nobody"})};
-    const std::array<wire::request, 11> all{ask::acquire{ttl},
-                                            ask::revoke{dice.one_in(2)},
-                                            waiter,
-                                            waiter,
-                                            ask::release{},
-                                            ask::release{},
-                                            ask::renew{ttl},
-                                            ask::take{ttl, fence},
-                                            ask::confirm{ttl, fence},
-                                            ask::inspect{},
-                                            ask::swap{ttl, dice.one_of({"x", "y", ""})}};
+    const ask::wait waiter{
+        ttl,
+        {1'900'000'000'000'000 + dice.between(0, 3), dice.one_in(2)},
+        dice.one_of({"15000000 request ", "15000000 request nobody", "15000000 request@ nobody"})};
+    const std::array<wire::request, 11> all{
+        ask::acquire{ttl},
+        ask::revoke{dice.one_in(2), dice.one_of({0ms, 15'000'000ms})},
+        waiter,
+        waiter,
+        ask::release{},
+        ask::release{},
+        ask::renew{ttl},
+        ask::take{ttl, fence},
+        ask::confirm{ttl, fence},
+        ask::inspect{},
+        ask::swap{ttl, dice.one_of({"x", "y", ""})}};
     return all.at(kind);
 }
 
@@ -96,7 +112,7 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
             second.key != locks[0].key && wire::locks_per_command(requests[0]) > 1)
             locks.push_back(second);
         std::string bytes;
-        wire::lock_writer write{bytes, keys, cached};
+        wire::lock_writer write{bytes, keys, {cached, dice.one_in(2)}};
         if (dice.one_in(12)) {
             compare(dice.one_of<words>({{"HSET", "a", "epoch", "1"},
                                         {"SET", "b", "x"},
@@ -106,7 +122,7 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
                                         {"SCRIPT", "FLUSH"}}));
             cached.reset();
         } else if (dice.one_in(12)) {
-            wire::write_epoch_read(bytes, locks[0].key);
+            write.occupy(locks[0].key, 1 + dice.below(2), locks);
         } else {
             write.write(locks);
         }
@@ -135,6 +151,7 @@ BOOST_AUTO_TEST_CASE(the_probe_sees_the_same_after_each_way_of_forgetting) {
     compare_probe();
     real.command({"CONFIG", "SET", "maxmemory", "1"});
     fake.evict("lock");
+    fake.evict("__redlock__:marker");
     fake.config.full = true;
     compare({"SET", "lock", "x", "NX", "PX", "60000"});
     compare_probe();
@@ -153,6 +170,21 @@ BOOST_AUTO_TEST_CASE(the_probe_sees_the_same_after_each_way_of_forgetting) {
     real.command({"ACL", "SETUSER", "default", "-info"});
     fake.config.info_denied = true;
     compare_probe();
+}
+
+BOOST_AUTO_TEST_CASE(random_announcements_get_the_same_terms_back) {
+    using enum wire::announcement::mode;
+    support::dice dice{1};
+    for (int turn = 0; turn != 300; ++turn) {
+        compare_probe(
+            wire::announcement{.how = dice.one_of({read, withdraw, withdraw, offer, offer, insist}),
+                               .terms = {1 + dice.below(3), 1h, 2h, std::to_string(dice.below(6))},
+                               .good_for = 1h,
+                               .known = {{1, "a"}, {2, "a"}, {3, "a"}},
+                               .offered = {dice.one_of({"a", "a", "a", "b"})}});
+        if (dice.one_in(20))
+            compare({"DEL", "__redlock__:group:"});
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

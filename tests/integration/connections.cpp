@@ -1,9 +1,9 @@
 #include "integration/common.hpp"
 
 #include "support/certificates.hpp"
+#include "support/documents.hpp"
 
 #include <fstream>
-#include <iterator>
 #include <sstream>
 
 namespace redlock::integration {
@@ -56,6 +56,23 @@ BOOST_AUTO_TEST_CASE(a_client_certificate_is_given_where_it_is_needed) {
     node.server().command({"CONFIG", "SET", "tls-auth-clients", "yes"});
     BOOST_TEST(mentions(attempt(node.tls_address(), trusting).message(), "certificate"));
     BOOST_TEST(!attempt(node.tls_address(), {files.authority, files.certificate, files.key}).code);
+}
+
+BOOST_AUTO_TEST_CASE(a_tls_name_may_end_with_a_dot) {
+    BOOST_TEST(
+        !attempt(node.tls_address(), {.ca_file = files.authority, .server_name = "localhost."})
+             .code);
+}
+
+BOOST_AUTO_TEST_CASE(renewed_tls_files_are_read_at_the_next_connection) {
+    const support::certificates outdated;
+    client_options given = options({node.tls_address()});
+    given.tls.ca_file = outdated.authority;
+    const client locks{thread, given};
+    BOOST_TEST_REQUIRE(becomes(locks, 0, node_state::misconfigured));
+    std::ofstream{outdated.authority} << "half written";
+    std::ofstream{outdated.authority} << std::ifstream{files.authority}.rdbuf();
+    BOOST_TEST(becomes(locks, 0, node_state::voting));
 }
 
 BOOST_AUTO_TEST_CASE(tls_is_never_dropped_silently) {
@@ -154,13 +171,8 @@ void use_everything(blocking_client& locks, const support::redis_server& server)
 }
 
 BOOST_AUTO_TEST_CASE(the_documented_acl_is_enough_and_all_of_it_is_used) {
-    std::ostringstream page;
-    page << std::ifstream{REDLOCK_ROOT "/docs/connections.md"}.rdbuf();
-    const std::string text = page.str();
-    const std::size_t start = text.find("ACL SETUSER");
-    std::istringstream rule{text.substr(start, text.find("```", start) - start)};
-    const words acl{std::istream_iterator<std::string>{rule}, {}};
-    BOOST_TEST_REQUIRE(node.server().command(acl) == "OK");
+    const words acl =
+        support::allow_as_documented(node.server(), REDLOCK_ROOT "/docs/connections.md");
 
     client_options given =
         guarded_options({"redis://redlock:PASSWORD@" + node.server().address() + "/1"});

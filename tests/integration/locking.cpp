@@ -106,7 +106,7 @@ BOOST_AUTO_TEST_CASE(fences_rise_and_leave_a_bounded_number_of_keys) {
             std::ranges::all_of(leases, [](auto& each) { return each.get().valid(); }));
     }
     BOOST_TEST(wait_until([&] { return locks() == 0; }));
-    BOOST_TEST(nodes[0].command({"DBSIZE"}) == "2");
+    BOOST_TEST(nodes[0].command({"DBSIZE"}) == "3");
     BOOST_TEST(nodes[0].command({"HLEN", "__redlock__:fences"}) == "1024");
 }
 

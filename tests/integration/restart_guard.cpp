@@ -4,6 +4,8 @@ namespace redlock::integration {
 
 /// A holds on n1 and n2 alone, and can no longer renew or repair.
 struct bare_majority : live_nodes {
+    explicit bare_majority(support::redis_server::clock kind = {}) : live_nodes{3, {}, kind} {}
+
     void hold() {
         proxies[2].requests(flow::swallow);
         held = acquire(a, "lock", {.auto_renew = false});
@@ -11,17 +13,26 @@ struct bare_majority : live_nodes {
     }
 
     void hold_and_be_evicted() {
-        nodes[1].command({"CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "volatile-ttl"});
-        b = connect(guarded_options()); // Rather than wait for a health check to see the policy.
-        hold();
         nodes[1].command({"CONFIG", "SET", "maxmemory", "1gb"},
-                         {{"CONFIG", "SET", "maxmemory", "1"}, {"GET", "lock"}});
-        BOOST_TEST_REQUIRE(nodes[1].info("evicted_keys") == "1");
-        BOOST_TEST_REQUIRE(nodes[1].command({"EXISTS", "__redlock__:marker"}) == "1");
+                         {{"CONFIG", "SET", "maxmemory-policy", "volatile-ttl"}});
+        // Rather than wait for a health check to see the policy.
+        b = connect(guarded_options(addresses));
+        hold();
+        // The harder case is an eviction that spares the marker, so that gets no expiry meanwhile.
+        const std::string marker = "__redlock__:marker";
+        const std::string expiry = nodes[1].command({"EVAL", R"(local time = redis.call('TIME')
+                        local left = redis.call('PTTL', KEYS[1])
+                        redis.call('PERSIST', KEYS[1])
+                        return time[1] * 1000 + math.floor(time[2] / 1000) + left)",
+                                                     "1", marker});
+        nodes[1].command({"PEXPIREAT", marker, expiry}, {{"CONFIG", "SET", "maxmemory", "1"},
+                                                         {"GET", "lock"},
+                                                         {"CONFIG", "SET", "maxmemory", "1gb"}});
+        BOOST_TEST_REQUIRE(nodes[1].command({"EXISTS", "lock"}) == "0");
     }
 
     void check_that_b_waits_for_a() {
-        client newcomer{thread.get_executor(), guarded_options()};
+        client newcomer{thread, guarded_options(addresses)};
         std::future<lease> first = start_acquire(newcomer, "lock");
         std::future<lease> second = start_acquire(b, "lock");
         const auto ready = [](std::future<lease>& one) {
@@ -32,6 +43,7 @@ struct bare_majority : live_nodes {
         BOOST_TEST((ready(first) ? first : second).get().valid());
     }
 
+    words addresses = nodes.addresses(); ///< For B and newcomers.
     client a = connect(guarded_options(through_proxies()));
     client b = connect(guarded_options());
     lease held;
@@ -67,6 +79,50 @@ BOOST_FIXTURE_TEST_CASE(nor_does_one_that_evicts_and_hides_it, bare_majority) {
     hold_and_be_evicted();
     nodes[1].command({"CONFIG", "RESETSTAT"});
     check_that_b_waits_for_a();
+}
+
+BOOST_FIXTURE_TEST_CASE(nor_does_one_that_evicts_and_denies_info_to_scripts, bare_majority) {
+    addresses = through_proxies();
+    for (std::size_t node = 3; node != 6; ++node)
+        proxies[node].rewrite_requests("pcall('INFO'", "pcall('NONE'");
+    hold_and_be_evicted();
+    BOOST_TEST(log_lines_with("allow INFO") == 0);
+    check_that_b_waits_for_a();
+}
+
+BOOST_FIXTURE_TEST_CASE(nor_do_nodes_whose_keys_a_script_has_deleted, bare_majority) {
+    hold();
+    for (support::fault_proxy& route : proxies)
+        route.requests(flow::swallow);
+    b.async_close(asio::use_future).get();
+    on_all({"EVAL", "return redis.call('DEL', unpack(redis.call('KEYS', '*')))", "0"});
+    b = client{thread, guarded_options()};
+    check_that_b_waits_for_a();
+}
+
+BOOST_FIXTURE_TEST_CASE(nor_does_a_running_spare_at_a_nodes_address, bare_majority) {
+    const support::redis_server spare;
+    connect(guarded_options({spare.address()})).async_close(asio::use_future).get();
+    hold();
+    addresses[1] = spare.address();
+    b = client{thread, guarded_options(addresses)};
+    a.async_close(asio::use_future).get();
+    const auto closed = std::chrono::steady_clock::now();
+    const std::chrono::milliseconds left{std::stoi(nodes[0].command({"PTTL", "lock"}))};
+    BOOST_TEST(acquire(b, "lock").valid());
+    BOOST_TEST((std::chrono::steady_clock::now() - closed >= left - 2ms));
+}
+
+BOOST_AUTO_TEST_CASE(nor_does_one_whose_clock_steps_forward) {
+    bare_majority scene{support::redis_server::clock::steppable};
+    scene.hold();
+    scene.nodes[1].step_clock();
+    BOOST_TEST_REQUIRE(becomes(scene.b, 1, node_state::recovering));
+    BOOST_TEST(scene.b.health()[1].clock_offset > 20s);
+    BOOST_TEST_REQUIRE(wait_until([&] {
+        return scene.nodes[1].command({"HEXISTS", "__redlock__:marker", "step_seen"}) == "1";
+    }));
+    scene.check_that_b_waits_for_a();
 }
 
 BOOST_FIXTURE_TEST_CASE(a_promoted_replica_waits_although_it_has_its_masters_marker, live_nodes) {

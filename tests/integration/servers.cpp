@@ -54,6 +54,8 @@ BOOST_AUTO_TEST_CASE(servers_of_the_wrong_kind_are_named_as_such) {
                                                state, "--cluster-port",
                                                std::to_string(bus.reserve_port())}};
         BOOST_TEST(mentions(misconfiguration(*this, {clustered.address()}), "cluster mode"));
+        clustered.command({"ACL", "SETUSER", "default", "-info"});
+        BOOST_TEST(mentions(misconfiguration(*this, {clustered.address()}), "cluster mode"));
     }
     std::ofstream{state}.flush();
     {
@@ -95,6 +97,32 @@ BOOST_AUTO_TEST_CASE(a_forbidden_name_does_not_spoil_its_batch) {
     BOOST_TEST(allowed.get().valid());
 }
 
+BOOST_AUTO_TEST_CASE(a_command_that_is_denied_inside_a_script_ends_a_wait_and_shows_in_a_listing) {
+    blocking_client a{options()};
+    const lease held = a.acquire("lock");
+    on_all({"ACL", "SETUSER", "default", "-getrange", "-scan"});
+    const auto is_denial = [](const error& why) {
+        return why.code() == errc::misconfigured && mentions(why.what(), "it replied");
+    };
+    BOOST_CHECK_EXCEPTION(static_cast<void>(a.acquire("lock")), error, is_denial);
+    BOOST_CHECK_EXCEPTION(static_cast<void>(a.list()), error, is_denial);
+}
+
+BOOST_AUTO_TEST_CASE(a_waiter_whose_subscription_reached_a_replica_moves_it_to_the_master) {
+    nodes[1].command({"REPLICAOF", "127.0.0.1", std::to_string(nodes[0].port())});
+    support::fault_proxy& name = proxies.emplace_back(nodes[0].port());
+    client a = connect(options({nodes[0].address()}));
+    client b = connect(options({name.address()}));
+    lease held = acquire(a, "lock");
+    name.retarget(nodes[1].port());
+    std::future<lease> waiting = start_acquire(b, "lock");
+    BOOST_TEST(wait_until([&] { return name.connections_accepted() > 3; }));
+    name.retarget(nodes[0].port());
+    BOOST_TEST(wait_until([&] { return !nodes[0].command({"PUBSUB", "CHANNELS"}).empty(); }));
+    held.release();
+    BOOST_TEST(waiting.get().valid());
+}
+
 BOOST_AUTO_TEST_CASE(a_full_server_is_not_busy_and_still_renews_and_releases) {
     client a = connect();
     lease held = acquire(a, "held");
@@ -108,7 +136,7 @@ BOOST_AUTO_TEST_CASE(a_full_server_is_not_busy_and_still_renews_and_releases) {
     held.async_extend(asio::use_future).get();
     BOOST_TEST(release(held) == release_status::released);
     on_all({"FLUSHALL"});
-    connect();
+    BOOST_TEST(becomes(client{thread, options()}, 0, node_state::unwritable));
 }
 
 BOOST_AUTO_TEST_CASE(flushing_scripts_under_load_is_invisible) {

@@ -11,6 +11,15 @@ if(NOT EXISTS "${source}/CMakeLists.txt")
   file(ARCHIVE_EXTRACT INPUT "${source}.tar" DESTINATION "${source}")
 endif()
 
+include(ExternalProject)
+ExternalProject_Add(released_command
+  SOURCE_DIR "${source}"
+  BINARY_DIR "${CMAKE_CURRENT_BINARY_DIR}/build"
+  CMAKE_ARGS "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" -DCMAKE_BUILD_TYPE=None
+             -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=20
+  INSTALL_COMMAND ""
+  LOG_CONFIGURE ON LOG_BUILD ON LOG_OUTPUT_ON_FAILURE ON)
+
 # The programs of its documents, on today's library.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 foreach(example first_lock guarded_work account_mutex leader scheduled_report order_service)

@@ -7,10 +7,11 @@
 namespace redlock::sim {
 namespace {
 
-std::vector<core::node_address> addresses(std::size_t nodes) {
+std::vector<core::node_address> addresses(const std::vector<std::size_t>& servers) {
     std::vector<core::node_address> all;
-    while (all.size() != nodes)
-        all.push_back({.host = "n" + std::to_string(all.size() + 1), .port = 6379});
+    all.reserve(servers.size());
+    for (const std::size_t server : servers)
+        all.push_back({.host = "n" + std::to_string(server + 1), .port = 6379});
     return all;
 }
 
@@ -20,13 +21,16 @@ core::lease_id id_of(const call& lease) {
 
 } // namespace
 
-client::client(const time& now, const client_options& options, std::size_t nodes,
-               std::uint64_t number, drifting_clock clock)
-    : routes(nodes),
+client::client(const time& now, const client_options& options,
+               const std::vector<std::size_t>& servers, std::uint64_t number, drifting_clock clock)
+    : routes(servers.size()),
       now_{&now},
       clock_{clock},
       ip_{"192.0.2." + std::to_string(number % 256)},
-      engine_{{options, addresses(nodes)}, {"host", 1, {std::mt19937_64{number}(), 0}}, reading()} {
+      engine_{
+          {options, addresses(servers)}, {"host", 1, {std::mt19937_64{number}(), 0}}, reading()} {
+    for (std::size_t node = 0; node != servers.size(); ++node)
+        routes[node].server = servers[node];
 }
 
 core::instant client::reading() const {

@@ -31,6 +31,7 @@ using call = std::shared_ptr<call_record>;
 
 /// The way between one client and one server.
 struct route {
+    std::size_t server = 0;                        ///< Where new connections go.
     time latency = std::chrono::microseconds{500}; ///< Each way.
     bool holds_requests = false;
     bool holds_replies = false;
@@ -47,8 +48,8 @@ struct route {
 /// A process with the production engine in it. Calls take effect when the world next runs.
 class client {
 public:
-    client(const time& now, const client_options& options, std::size_t nodes, std::uint64_t number,
-           drifting_clock clock);
+    client(const time& now, const client_options& options, const std::vector<std::size_t>& servers,
+           std::uint64_t number, drifting_clock clock);
 
     call submit(core::command request);
     call acquire(std::string_view name, const acquire_options& options = {});
@@ -78,7 +79,7 @@ public:
     void step(const std::function<void(core::engine&)>& input);
 
     [[nodiscard]] core::engine& engine() noexcept { return engine_; }
-    [[nodiscard]] const drifting_clock& clock() const noexcept { return clock_; }
+    [[nodiscard]] drifting_clock& clock() noexcept { return clock_; }
     [[nodiscard]] const std::string& ip() const noexcept { return ip_; }
     [[nodiscard]] std::size_t pending_calls() const noexcept { return pending_.size(); }
 

@@ -77,8 +77,8 @@ void connection::serve() {
     }
     if (command[0] == "SUBSCRIBE" && !server_->redis().config.channels_denied)
         channel_ = command.at(1);
-    if (command[0] == "SET" ||
-        (command[0].starts_with("EVAL") && command[1] != wire::scripts::probe.text))
+    if (command[0] == "SET" || (command[0].starts_with("EVAL") && command.size() > 3 &&
+                                command[1] != wire::scripts::probe.text))
         ++server_->lock_commands;
     send(server_->redis().execute(command));
 }

@@ -28,6 +28,7 @@ public:
     [[nodiscard]] bool finished() const noexcept { return !current() && requests_.empty(); }
     [[nodiscard]] client& owner() const noexcept { return *client_; }
     [[nodiscard]] std::size_t link() const noexcept { return link_; }
+    [[nodiscard]] bool leads_to(const server& other) const noexcept { return server_ == &other; }
     [[nodiscard]] std::size_t node() const noexcept { return link_ % client_->routes.size(); }
 
     /// Returns whether it is subscribed to the channel.

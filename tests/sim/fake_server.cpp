@@ -1,6 +1,7 @@
 #include "sim/fake_server.hpp"
 
 #include "sim/lua_scripts.hpp"
+#include "wire/probe.hpp"
 #include "wire/scripts.hpp"
 
 #include <spdlog/fmt/fmt.h>
@@ -20,18 +21,42 @@ resp::reply wrong_type() {
     return resp::error("WRONGTYPE Operation against a key holding the wrong kind of value");
 }
 
-/// `ZRANGE key n n`, perhaps `WITHSCORES`.
-resp::reply at_rank(const std::map<std::string, std::int64_t>& scores, const words& command) {
+/// `ZRANGE key first last`, perhaps `WITHSCORES`.
+resp::reply by_rank(const std::map<std::string, std::int64_t>& scores, const words& command) {
     std::set<std::pair<std::int64_t, std::string>> ranked;
     for (const auto& [member, score] : scores)
         ranked.emplace(score, member);
-    if (ranked.empty())
-        return resp::array({});
-    const int rank = std::stoi(command.at(2));
-    const auto& [score, member] = *std::next(rank < 0 ? ranked.end() : ranked.begin(), rank);
-    if (command.size() == 4)
-        return resp::array({resp::text(member)});
-    return resp::array({resp::text(member), resp::text(std::to_string(score))});
+    const auto rank_at = [&](std::size_t argument) {
+        const std::int64_t given = std::stoll(command.at(argument));
+        return given < 0 ? given + std::ssize(ranked) : given;
+    };
+    std::vector<wire::element> found;
+    for (std::int64_t rank = 0; const auto& [score, member] : ranked) {
+        if (rank >= rank_at(2) && rank <= rank_at(3)) {
+            found.emplace_back(resp::text(member));
+            if (command.size() > 4)
+                found.emplace_back(resp::text(std::to_string(score)));
+        }
+        ++rank;
+    }
+    return resp::array(std::move(found));
+}
+
+/// The shipped scripts' are known, which saves most of a simulation's time.
+std::string digest_of(const std::string& text) {
+    const auto* known = std::ranges::find(wire::scripts::all, text, &wire::script::text);
+    return known != std::end(wire::scripts::all) ? std::string{known->digest}
+                                                 : wire::digest_of(text);
+}
+
+/// The keys that a command names.
+std::span<const std::string> keys_in(const words& command) {
+    static const std::set<std::string_view> keyless{"TIME", "INFO", "PUBLISH"};
+    static const std::set<std::string_view> all_keys{"MGET", "DEL", "EXISTS"};
+    if (keyless.contains(command.front()))
+        return {};
+    return std::span{command}.subspan(1,
+                                      all_keys.contains(command.front()) ? command.size() - 1 : 1);
 }
 
 } // namespace
@@ -53,6 +78,10 @@ void fake_server::restart(dataset snapshot) {
     evictions_ = 0;
     tampering_.clear();
     cached_scripts_.clear();
+}
+
+void fake_server::wipe() {
+    keys_.clear();
 }
 
 void fake_server::evict(const std::string& key) {
@@ -79,8 +108,13 @@ fake_server::entry* fake_server::find(const std::string& key) {
 resp::reply fake_server::execute(const words& command) {
     script_has_written_ = false;
     if (command == words{"SCRIPT", "FLUSH"}) {
+        tampering_.insert("script|flush");
         cached_scripts_.clear();
         return resp::ok();
+    }
+    if (command.front() == "HELLO") {
+        return resp::array({resp::text("mode"), resp::text(config.mode), resp::text("role"),
+                            resp::text(config.replica ? "replica" : config.master_role)});
     }
     return command.front().starts_with("EVAL") ? run_script(command) : run(command);
 }
@@ -89,11 +123,21 @@ resp::reply fake_server::run_script(words command) {
     const bool by_digest = command.front() == "EVALSHA";
     if (by_digest && !cached_scripts_.contains(command.at(1)))
         return resp::error("NOSCRIPT No matching script. Please use EVAL.");
-    const auto* known = std::ranges::find(wire::scripts::all, command.at(1),
-                                          by_digest ? &wire::script::digest : &wire::script::text);
-    cached_scripts_.emplace(known->digest);
-    command[1] = known->text;
-    return evaluate(command, [this](const words& inner) { return run(inner); });
+    if (by_digest)
+        command[1] = cached_scripts_.at(command[1]);
+    else
+        cached_scripts_.try_emplace(digest_of(command[1]), command[1]);
+    const auto declared = std::span{command}.subspan(3, std::stoul(command.at(2)));
+    return evaluate(command, [&](const words& inner) {
+        // As Dragonfly and Redis Cluster do.
+        for (const std::string& key : keys_in(inner)) {
+            if (std::ranges::find(declared, key) == declared.end())
+                return resp::error("ERR script tried accessing undeclared key " + key);
+        }
+        if (config.info_denied_to_scripts && inner.front() == "INFO")
+            return resp::error("ERR This Redis command is not allowed from script");
+        return run(inner);
+    });
 }
 
 resp::reply fake_server::run(const words& command) {
@@ -235,9 +279,9 @@ resp::reply fake_server::sorted_set(const words& command) {
         result = scores.contains(command.at(2)) ? resp::text(std::to_string(scores[command[2]]))
                                                 : resp::nil();
     } else if (verb == "ZRANGE") {
-        result = at_rank(scores, command);
+        result = by_rank(scores, command);
     } else if (verb != "ZCARD") {
-        for (std::size_t i = 2; verb == "ZADD" && i != command.size(); i += 2)
+        for (std::size_t i = 2; verb == "ZADD" && command[2] != "XX" && i != command.size(); i += 2)
             scores[command.at(i + 1)] = std::stoll(command[i]);
         std::erase_if(scores, [&](const auto& each) {
             return verb == "ZREM" ? each.first == command.at(2)
@@ -271,8 +315,11 @@ resp::reply fake_server::exists(const words& command) {
 resp::reply fake_server::channel(const words& command) {
     if (config.channels_denied)
         return resp::error("NOPERM this user has no permissions to access one of the channels");
-    if (command.front() == "PUBLISH")
-        return resp::integer(publish(command.at(1), command.at(2)));
+    if (command.front() == "PUBLISH") {
+        const std::int64_t hearers = publish(command.at(1), command.at(2));
+        return resp::integer((config.subscribers_elsewhere ? 0 : hearers) +
+                             config.pattern_subscribers);
+    }
     return resp::array({resp::text("subscribe"), resp::text(command.at(1)), resp::integer(1)});
 }
 
@@ -294,12 +341,12 @@ resp::reply fake_server::info(const words& command) {
     const std::string& section = command.at(1);
     std::string lines;
     if (section == "server") {
-        lines = fmt::format("redis_mode:standalone\r\nrun_id:{}\r\nuptime_in_seconds:{}\r\n",
+        lines = fmt::format("redis_mode:{}\r\nrun_id:{}\r\nuptime_in_seconds:{}\r\n", config.mode,
                             run_id_, (floor<seconds>(now_) - floor<seconds>(started_)).count());
     } else if (section == "replication") {
         lines = fmt::format(
             "role:{}\r\nmaster_replid:{}\r\nmaster_replid2:{}\r\nrepl_backlog_active:{:d}\r\n",
-            config.replica ? "slave" : "master", replid_, replid2_, config.has_replicas);
+            config.replica ? "slave" : config.master_role, replid_, replid2_, config.has_replicas);
     } else if (section == "memory") {
         lines =
             fmt::format("maxmemory:{:d}\r\nmaxmemory_policy:{}\r\n", config.evicting || config.full,

@@ -34,6 +34,11 @@ public:
         bool replica = false;
         bool has_replicas = false;
         bool channels_denied = false;
+        bool info_denied_to_scripts = false;
+        bool subscribers_elsewhere = false; ///< On a replica, so that PUBLISH does not count them.
+        std::int64_t pattern_subscribers = 0;
+        std::string mode = "standalone";
+        std::string master_role = "master";
     };
 
     fake_server(std::string name, milliseconds now);
@@ -44,7 +49,13 @@ public:
     /// The keys that have not expired.
     [[nodiscard]] const dataset& keys();
 
+    [[nodiscard]] const std::string& run_id() const noexcept { return run_id_; }
+
     void restart(dataset snapshot = {});
+
+    /// Deletes every key, in a way that leaves no trace in the statistics.
+    void wipe();
+
     void evict(const std::string& key);
 
     /// The same process becomes a master again, with the data of a replica that lagged.
@@ -89,7 +100,7 @@ private:
     std::string replid2_;
     std::uint64_t evictions_ = 0;
     std::set<std::string> tampering_;
-    std::set<std::string> cached_scripts_;
+    std::map<std::string, std::string> cached_scripts_;
     bool script_has_written_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "sim/world.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -11,18 +12,22 @@ world::world(std::size_t node_count) {
         nodes.emplace_back(now_, node + 1).redis().publish =
             [this, node](const std::string& channel, const std::string& message) {
                 return std::ranges::count_if(connections_, [&](const auto& each) {
-                    return each->node() == node && each->hear(channel, message);
+                    return each->leads_to(nodes[node]) && each->hear(channel, message);
                 });
             };
     }
 }
 
-client& world::add_client(const client_options& options, drifting_clock clock) {
-    return clients_.emplace_back(now_, options, nodes.size(), clients_.size() + 1, clock);
+client& world::add_client(const client_options& options, node_list listed, drifting_clock clock) {
+    if (listed.empty()) {
+        listed.resize(nodes.size());
+        std::iota(listed.begin(), listed.end(), 0);
+    }
+    return clients_.emplace_back(now_, options, listed, clients_.size() + 1, clock);
 }
 
-client& world::connected_client(const client_options& options) {
-    client& added = add_client(options);
+client& world::connected_client(const client_options& options, node_list listed) {
+    client& added = add_client(options, std::move(listed));
     run_until([&] {
         return std::ranges::none_of(added.engine().statuses(), [](const core::node_status& node) {
             return node.state == node_state::connecting;
@@ -88,15 +93,15 @@ bool world::run_next(time until) {
 
 void world::update_connections(client& owner) {
     for (std::size_t link = 0; link != owner.engine().links(); ++link) {
-        const std::size_t node = link % nodes.size();
+        const std::size_t node = link % owner.routes.size();
         route& path = owner.routes[node];
         const core::connection_id wanted = owner.engine().connection(link);
-        if (std::exchange(path.connections.at(link / nodes.size()), wanted) != wanted &&
+        if (std::exchange(path.connections.at(link / owner.routes.size()), wanted) != wanted &&
             wanted != core::no_connection) {
             path.connections_made += link == node ? 1 : 0;
             std::erase_if(connections_, [](const auto& each) { return each->finished(); });
-            connections_.push_back(std::make_unique<connection>(now_, owner, nodes[node], link,
-                                                                [this] { return jitter(); }));
+            connections_.push_back(std::make_unique<connection>(now_, owner, nodes[path.server],
+                                                                link, [this] { return jitter(); }));
         }
     }
     for (const auto& each : connections_) {
@@ -107,7 +112,7 @@ void world::update_connections(client& owner) {
 
 void world::kill(client& doomed) {
     doomed.paused = true;
-    for (std::size_t link = 0; link != 2 * nodes.size(); ++link)
+    for (std::size_t link = 0; link != 2 * doomed.routes.size(); ++link)
         reset(doomed, link);
 }
 

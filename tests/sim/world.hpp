@@ -24,11 +24,15 @@ public:
 
     [[nodiscard]] time now() const noexcept { return now_; }
 
+    /// Places in `nodes`. Empty for all of them.
+    using node_list = std::vector<std::size_t>;
+
     /// It has not connected yet.
-    client& add_client(const client_options& options = {}, drifting_clock clock = {});
+    client& add_client(const client_options& options = {}, node_list listed = {},
+                       drifting_clock clock = {});
 
     /// Runs until its handshakes are over.
-    client& connected_client(const client_options& options = {});
+    client& connected_client(const client_options& options = {}, node_list listed = {});
 
     void after(time delay, std::function<void()> action);
 

@@ -9,34 +9,51 @@ namespace redlock::sim {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// A client may list fewer nodes than there are.
+route& route_of(client& who, std::size_t node) {
+    return who.routes[node % who.routes.size()];
+}
+
+} // namespace
+
 nemesis::nemesis(scene& where, std::deque<worker>& workers)
     : scene_{&where},
       workers_{&workers},
       snapshots_(where.all.nodes.size()),
       longest_gap_{where.max_ttl * where.dice.one_of({1, 2, 4}) / 2} {
     support::dice& dice = where.dice;
-    for (const fault kind : {&nemesis::crash, &nemesis::restart_from_snapshot, &nemesis::roll,
-                             &nemesis::flush, &nemesis::evict, &nemesis::fail_over}) {
-        if (dice.one_in(5))
-            faults_.push_back(kind);
-    }
-    nodes_forget_ = !faults_.empty();
+    const auto choose = [&](std::size_t one_in, std::initializer_list<fault> kinds) {
+        for (const fault kind : kinds) {
+            if (dice.one_in(one_in))
+                faults_.push_back(kind);
+        }
+    };
     const auto uses = [&](fault kind) { return std::ranges::count(faults_, kind) != 0; };
+    choose(where.dissent == dissent::max_ttls ? 2 : 6,
+           {&nemesis::crash, &nemesis::restart_from_snapshot, &nemesis::roll, &nemesis::flush,
+            &nemesis::wipe, &nemesis::evict, &nemesis::fail_over});
+    const bool nodes_forget = !faults_.empty();
+    choose(5, {&nemesis::step_node_clock});
+    // Once nodes forget their counters, fences need their clocks to be within max_ttl.
+    if (nodes_forget && (uses(&nemesis::step_node_clock) || where.options.drift_factor > 0.01))
+        where.has_fences = false;
+
     for (server& node : where.all.nodes) {
         fake_server::configuration& config = node.redis().config;
         config.evicting = uses(&nemesis::evict);
         config.has_replicas = uses(&nemesis::fail_over);
         // The promise does not cover those two without INFO.
         config.info_denied = !config.evicting && !config.has_replicas && dice.one_in(16);
+        config.info_denied_to_scripts = dice.one_in(16);
     }
 
-    faults_.push_back(&nemesis::partition);
-    for (const fault kind : {&nemesis::freeze, &nemesis::fill, &nemesis::delay, &nemesis::reset,
-                             &nemesis::lose_notices, &nemesis::flush_scripts, &nemesis::replace,
-                             &nemesis::pause, &nemesis::step_wall_clock}) {
-        if (dice.one_in(3))
-            faults_.push_back(kind);
-    }
+    faults_.push_back(where.needs_common_node() ? &nemesis::replace : &nemesis::partition);
+    if (!where.needs_common_node())
+        choose(3, {&nemesis::delay, &nemesis::reset});
+    choose(3, {&nemesis::freeze, &nemesis::fill, &nemesis::lose_notices, &nemesis::flush_scripts,
+               &nemesis::replace, &nemesis::pause, &nemesis::step_wall_clock});
 }
 
 void nemesis::start() {
@@ -53,8 +70,10 @@ void nemesis::strike() {
     if (dice.one_in(3))
         take_snapshots();
     const std::size_t all = scene_->all.nodes.size();
-    const nodes hit =
+    nodes hit =
         dice.sample(dice.one_of<std::size_t>({1, 1, (all + 1) / 2, 1 + dice.below(all)}), all);
+    if (scene_->needs_common_node())
+        std::erase(hit, 0);
     // Faults matter most to whoever holds a lock.
     const auto holder = std::ranges::find_if(*workers_, &worker::holding);
     worker& victim = holder != workers_->end() && dice.one_in(2)
@@ -110,12 +129,19 @@ void nemesis::flush(const nodes& hit, worker&) {
         scene_->all.nodes[node].redis().execute({"FLUSHALL"});
 }
 
+void nemesis::wipe(const nodes& hit, worker&) {
+    note("wipe", hit);
+    for (const std::size_t node : hit)
+        scene_->all.nodes[node].redis().wipe();
+}
+
 void nemesis::evict(const nodes& hit, worker&) {
     note("evict", hit);
     for (const std::size_t node : hit) {
-        for (const char* key : {"lock", "other", "pool:__slot__:0", "lock:__redlock__:queue",
-                                "lock:__redlock__:terms", "__redlock__:waiting",
-                                "__redlock__:marker", "__redlock__:fences"}) {
+        for (const char* key :
+             {"lock", "other", "pool:__slot__:0", "lock:__redlock__:queue",
+              "lock:__redlock__:terms", "__redlock__:waiting", "__redlock__:marker",
+              "__redlock__:fences", "__redlock__:group:", "pool"}) {
             if (scene_->dice.one_in(2))
                 scene_->all.nodes[node].redis().evict(key);
         }
@@ -149,21 +175,21 @@ void nemesis::partition(const nodes& hit, worker& victim) {
     client& who = victim.process();
     const std::size_t directions = 1 + scene_->dice.below(3);
     for (const std::size_t node : hit) {
-        who.routes[node].holds_requests = (directions & 1U) != 0;
-        who.routes[node].holds_replies = (directions & 2U) != 0;
+        route_of(who, node).holds_requests = (directions & 1U) != 0;
+        route_of(who, node).holds_replies = (directions & 2U) != 0;
     }
     heal_after(fmt::format("partition (directions {}) of {} from", directions, who.ip()), hit,
                [&who](std::size_t node) {
-                   who.routes[node].holds_requests = who.routes[node].holds_replies = false;
+                   route_of(who, node).holds_requests = route_of(who, node).holds_replies = false;
                });
 }
 
 void nemesis::delay(const nodes& hit, worker& victim) {
     client& who = victim.process();
     for (const std::size_t node : hit)
-        who.routes[node].latency = scene_->dice.between(0s, scene_->max_ttl);
+        route_of(who, node).latency = scene_->dice.between(0s, scene_->max_ttl);
     heal_after("delay of " + who.ip() + " to", hit, [this, &who](std::size_t node) {
-        who.routes[node].latency = scene_->usual_latency();
+        route_of(who, node).latency = scene_->usual_latency();
     });
 }
 
@@ -171,15 +197,15 @@ void nemesis::reset(const nodes& hit, worker& victim) {
     note("reset of " + victim.process().ip() + " to", hit);
     for (const std::size_t node : hit)
         scene_->all.reset(victim.process(),
-                          node + (scene_->dice.below(2) * scene_->all.nodes.size()));
+                          node + (scene_->dice.below(2) * victim.process().routes.size()));
 }
 
 void nemesis::lose_notices(const nodes& hit, worker& victim) {
     client& who = victim.process();
     for (const std::size_t node : hit)
-        who.routes[node].loses_notices = true;
+        route_of(who, node).loses_notices = true;
     heal_after("lost notices to " + who.ip() + " from", hit,
-               [&who](std::size_t node) { who.routes[node].loses_notices = false; });
+               [&who](std::size_t node) { route_of(who, node).loses_notices = false; });
 }
 
 void nemesis::flush_scripts(const nodes& hit, worker&) {
@@ -191,7 +217,8 @@ void nemesis::flush_scripts(const nodes& hit, worker&) {
 void nemesis::replace(const nodes&, worker& victim) {
     const bool killed = !scene_->dice.one_in(3);
     note((killed ? "kill " : "close ") + victim.process().ip(), {});
-    victim.replace(killed);
+    victim.stop(killed);
+    victim.start();
 }
 
 void nemesis::pause(const nodes&, worker& victim) {
@@ -205,11 +232,30 @@ void nemesis::pause(const nodes&, worker& victim) {
     });
 }
 
-/// Once nodes forget their counters, fences need the wall clocks to be within max_ttl.
 void nemesis::step_wall_clock(const nodes&, worker& victim) {
-    const time most = nodes_forget_ ? scene_->max_ttl * 4 / 10 : 1h;
     note("step the wall clock of " + victim.process().ip(), {});
-    victim.process().wall_step = scene_->dice.between(-most, most);
+    victim.process().wall_step = scene_->dice.between(-24h, 24h);
+}
+
+/// The promise does not cover a client that connects before any other has seen a step forward. So
+/// this records the step on the node, as a health check just after it would.
+void nemesis::step_node_clock(const nodes& hit, worker&) {
+    const bool forward = !scene_->dice.one_in(4);
+    note(forward ? "step forward the clock of" : "step back the clock of", hit);
+    for (const std::size_t index : hit) {
+        server& node = scene_->all.nodes[index];
+        const std::string marker = "__redlock__:marker";
+        if (node.redis().execute({"HGET", marker, "run_id"}).text != node.redis().run_id())
+            continue;
+        node.clock.offset += forward ? scene_->dice.between(30s, 1h) : -scene_->max_ttl / 8;
+        const std::int64_t now = node.clock.read(scene_->all.now()) / 1ms;
+        if (forward) {
+            const bool full = std::exchange(node.redis().config.full, false);
+            node.redis().execute({"HSET", marker, "step_seen", std::to_string(now), "step_after",
+                                  std::to_string(now - 1000)});
+            node.redis().config.full = full;
+        }
+    }
 }
 
 } // namespace redlock::sim

@@ -36,6 +36,7 @@ private:
     void restart_from_snapshot(const nodes& hit, worker&);
     void roll(const nodes& hit, worker&);
     void flush(const nodes& hit, worker&);
+    void wipe(const nodes& hit, worker&);
     void evict(const nodes& hit, worker&);
     void fail_over(const nodes& hit, worker&);
     void freeze(const nodes& hit, worker&);
@@ -48,12 +49,12 @@ private:
     void replace(const nodes&, worker& victim);
     void pause(const nodes&, worker& victim);
     void step_wall_clock(const nodes&, worker& victim);
+    void step_node_clock(const nodes& hit, worker&);
 
     scene* scene_;
     std::deque<worker>* workers_;
     std::vector<fault> faults_;
     std::vector<fake_server::dataset> snapshots_;
-    bool nodes_forget_ = false;
     time longest_gap_;
 };
 

@@ -1,12 +1,18 @@
 #include "simulator/scene.hpp"
 
+#include <numeric>
+
 namespace redlock::sim {
 
 using namespace std::chrono_literals;
 
 scene::scene(std::uint64_t seed, bool restart_guard)
     : dice{seed},
-      all{1 + dice.below(7)},
+      dissent{dice.one_in(2)
+                  ? dissent::none
+                  : dice.one_of({dissent::one_more_node, dissent::max_ttls, dissent::wrong_lists})},
+      all{node_count + (dissent == dissent::wrong_lists ? 2 : 0) +
+          (dissent == dissent::one_more_node ? 1 : 0)},
       max_ttl{dice.one_of({100ms, 100ms, 200ms, 200ms, 400ms, 400ms, 400ms, 3000ms})},
       node_timeout{dice.one_of({40ms, 100ms, 300ms})},
       options{.max_ttl = max_ttl,
@@ -28,8 +34,9 @@ scene::scene(std::uint64_t seed, bool restart_guard)
          dice.sample(dice.one_in(8) ? dice.below(all.nodes.size() + 1) : 0, all.nodes.size()))
         all.nodes[node].redis().config.channels_denied = true;
     all.jitter = [this] {
-        return !calm && dice.one_in(2000) ? dice.between(0s, max_ttl)
-                                          : dice.between(0s, longest_latency_ / 4);
+        return !calm && !needs_common_node() && dice.one_in(2000)
+                   ? dice.between(0s, max_ttl)
+                   : dice.between(0s, longest_latency_ / 4);
     };
 }
 
@@ -43,8 +50,28 @@ time scene::usual_latency() {
     return dice.between(longest_latency_ / 10, longest_latency_);
 }
 
+world::node_list scene::some_list() {
+    world::node_list listed(node_count);
+    std::iota(listed.begin(), listed.end(), 0);
+    if (calm || dice.one_in(2))
+        return listed;
+    if (dissent == dissent::one_more_node)
+        listed.push_back(node_count);
+    if (dissent != dissent::wrong_lists)
+        return listed;
+    listed = {0};
+    for (const std::size_t other :
+         dice.sample(dice.one_in(2) ? node_count - 1 : dice.below(node_count + 2), node_count + 1))
+        listed.push_back(other + 1);
+    return listed;
+}
+
 client& scene::new_client() {
-    client& added = all.add_client(options, {dice.between(0s, 1000h), drift()});
+    client_options own = options;
+    if (dissent == dissent::max_ttls && !calm && dice.one_in(2))
+        own.max_ttl = max_ttl / 4;
+    client& added = all.add_client(own, some_list(), {dice.between(0s, 1000h), drift()});
+    added.wall_step = dice.one_in(4) ? dice.between(-24h, 24h) : 0s;
     for (route& path : added.routes)
         path.latency = usual_latency();
     return added;

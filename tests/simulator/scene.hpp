@@ -13,6 +13,14 @@
 
 namespace redlock::sim {
 
+/// How the clients of a run differ.
+enum class dissent : std::uint8_t {
+    none,
+    one_more_node, ///< Some list one more node, as while a fleet grows.
+    max_ttls,
+    wrong_lists,
+};
+
 /// The shape of one run, all drawn from its seed, and its record.
 struct scene {
     scene(std::uint64_t seed, bool restart_guard);
@@ -20,14 +28,29 @@ struct scene {
     /// With a clock that drifts as far as the options allow, and routes of differing lengths.
     client& new_client();
 
+    /// Clients that disagree find that out only through a node that all reach, and that remembers.
+    /// In such a run, no fault touches the network or the first node.
+    [[nodiscard]] bool needs_common_node() const noexcept {
+        return dissent == dissent::max_ttls || dissent == dissent::wrong_lists;
+    }
+
     time usual_latency();
 
     support::dice dice;
+    sim::dissent dissent;
+
+    /// How many nodes the right list has. Any further servers are spares.
+    std::size_t node_count = 1 + dice.below(7);
+
     world all;
     time max_ttl;
     time node_timeout;
     client_options options;
     std::vector<std::string> names;
+
+    /// Off where the run breaks what their order assumes.
+    bool has_fences = dissent != dissent::wrong_lists;
+
     bool has_readers = dice.one_in(3);
 
     /// If not zero, the name "pool" is a semaphore.
@@ -45,6 +68,7 @@ struct scene {
 
 private:
     std::int64_t drift();
+    world::node_list some_list();
 
     time longest_latency_;
 };

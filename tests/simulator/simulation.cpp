@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 /// A majority works from now on. The other nodes may stay dead or frozen, and locks must be
 /// granted all the same. Returns the nodes that work.
 std::vector<std::size_t> settle(scene& run) {
-    const std::size_t all = run.all.nodes.size();
+    const std::size_t all = run.node_count;
     std::vector<std::size_t> working = run.dice.sample(all, all);
     for (std::size_t broken = run.dice.below((all + 1) / 2); broken != 0; --broken) {
         server& node = run.all.nodes[working.back()];
@@ -28,9 +28,19 @@ std::vector<std::size_t> settle(scene& run) {
             node.frozen = true;
     }
     // Delayed replies; a dead connection; the longest back-off; then the restart guard, while the
-    // keys of dead holders and of late acquires expire.
-    run.all.run_for(run.max_ttl + (3 * run.node_timeout) + 1s + (run.max_ttl * 3 / 2));
+    // keys of dead holders and of late acquires expire, and so do the terms of others.
+    run.all.run_for(run.max_ttl + (3 * run.node_timeout) + 1s + (run.max_ttl * 3 / 2) +
+                    core::agreement::good_for);
     return working;
+}
+
+/// Restarts every worker with the right list, once the terms of the old ones have gone.
+void agree(scene& run, std::deque<worker>& workers) {
+    for (worker& each : workers)
+        each.stop(false);
+    run.all.run_for(run.node_timeout + (2 * (run.max_ttl + core::agreement::good_for)));
+    for (worker& each : workers)
+        each.start();
 }
 
 /// Every worker must get its turn, however eager the others are.
@@ -80,6 +90,8 @@ checker::history simulate(std::uint64_t seed, bool restart_guard) {
         run.all.run_for(16 * run.max_ttl);
         run.calm = true;
         run.all.run_for(faults.longest_fault());
+        if (run.dissent != dissent::none)
+            agree(run, workers);
 
         const std::vector<std::size_t> working = settle(run);
         demand_grants(run, workers);

@@ -26,7 +26,7 @@ bool worker::finished() const {
 }
 
 /// The old lease keeps the validity that it last claimed: its work may still be running.
-void worker::replace(bool killed) {
+void worker::stop(bool killed) {
     ++life_;
     held_ = nullptr;
     process_->after_step = nullptr;
@@ -39,7 +39,6 @@ void worker::replace(bool killed) {
         survivors_.pop_back();
     else
         process_->submit(core::close_command{});
-    start();
 }
 
 void worker::later(time delay, std::function<void()> action) {
@@ -61,7 +60,7 @@ void worker::upon(const call& pending, std::function<void()> action) {
 acquire_options worker::random_options() {
     support::dice& dice = scene_->dice;
     const time max_ttl = scene_->max_ttl;
-    acquire_options options{.fence = dice.one_in(2),
+    acquire_options options{.fence = scene_->has_fences && dice.one_in(2),
                             .shared = scene_->slots == 0 && scene_->has_readers && dice.one_in(2)};
     if (scene_->slots != 0)
         options.slots = scene_->slots;
@@ -109,7 +108,7 @@ call worker::ask(const acquire_options& options) {
     const bool wait = scene_->calm || !dice.one_in(3);
     names_ = {wanted_};
     if (!scene_->calm && dice.one_in(40))
-        process_->submit(core::break_command{wanted_, false});
+        process_->submit(core::break_command{wanted_, {}});
     if (!scene_->calm && scene_->exports.contains(wanted_) && dice.one_in(3))
         return process_->adopt(scene_->exports[wanted_], options);
     if (scene_->names.size() == 1 || !dice.one_in(3))

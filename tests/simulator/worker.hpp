@@ -28,15 +28,17 @@ public:
     /// Whether every process that was not killed has closed and completed all its calls.
     [[nodiscard]] bool finished() const;
 
-    /// Kills the process, or has it close its client with work under way, and starts another.
-    void replace(bool killed);
+    /// Kills the process, or has it close its client with work under way.
+    void stop(bool killed);
+
+    /// Starts a new process.
+    void start();
 
 private:
     /// Runs `action` after `delay`, or after the process's pause, unless it is replaced first.
     void later(time delay, std::function<void()> action);
     void upon(const call& pending, std::function<void()> action);
 
-    void start();
     void acquire();
     acquire_options random_options();
     call ask(const acquire_options& options);

@@ -1,5 +1,6 @@
 #include "support/fault_proxy.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -29,6 +30,19 @@ constexpr auto quietly = asio::as_tuple(asio::use_awaitable);
 struct rule {
     flow mode = flow::pass;
     std::chrono::microseconds delay{};
+    std::string text{};
+    std::string replacement{};
+
+    /// Takes what can be passed on out of `pending`. The start of the text waits for its rest.
+    std::string rewrite(std::string& pending) const {
+        boost::replace_all(pending, text, replacement);
+        std::size_t kept = text.empty() ? 0 : text.size() - 1;
+        while (kept != 0 && !pending.ends_with(std::string_view{text}.substr(0, kept)))
+            --kept;
+        std::string ready = pending.substr(0, pending.size() - kept);
+        pending.erase(0, ready.size());
+        return ready;
+    }
 };
 
 /// One direction of one connection.
@@ -55,14 +69,16 @@ using lane_ptr = std::shared_ptr<lane>;
 
 asio::awaitable<void> fill(lane_ptr from, const rule* fate) {
     std::array<char, 65536> buffer{};
+    std::string pending;
     for (bool open = true, swallowed = false; open;) {
         const auto [error, size] =
             co_await from->source.async_read_some(asio::buffer(buffer), quietly);
         open = !error;
         // TCP never delivers a stream with a hole in it.
         swallowed = swallowed || fate->mode == flow::swallow;
-        if (!swallowed || !open)
-            from->add(clock::now() + fate->delay, {buffer.data(), size});
+        std::string bytes = fate->rewrite(pending.append(buffer.data(), size));
+        if (!open || (!swallowed && !bytes.empty()))
+            from->add(clock::now() + fate->delay, open ? std::move(bytes) : "");
     }
 }
 
@@ -167,6 +183,13 @@ std::uint16_t fault_proxy::port() const noexcept {
 
 std::string fault_proxy::address() const {
     return "127.0.0.1:" + std::to_string(port());
+}
+
+void fault_proxy::rewrite_requests(std::string text, std::string replacement) {
+    relay_->apply([&] {
+        relay_->request_rule.text = std::move(text);
+        relay_->request_rule.replacement = std::move(replacement);
+    });
 }
 
 void fault_proxy::retarget(std::uint16_t server_port) {

@@ -35,6 +35,9 @@ public:
     void delay_requests(std::chrono::microseconds delay);
     void delay_replies(std::chrono::microseconds delay);
 
+    /// Replaces a text in every request with another of the same length.
+    void rewrite_requests(std::string text, std::string replacement);
+
     /// Closes the client's side of every connection. Held requests stay held until `deliver_cut`.
     void cut();
     void deliver_cut();

@@ -1,5 +1,6 @@
 #include "support/redis_server.hpp"
 
+#include "support/clock_shim.hpp"
 #include "support/wait_until.hpp"
 
 #include <hiredis/hiredis.h>
@@ -64,8 +65,19 @@ void await_redis(std::uint16_t port) {
         throw std::runtime_error{fmt::format("no Redis server answers on port {}", port)};
 }
 
-redis_server::redis_server(words arguments)
+void await_clock_step(std::uint16_t port, const std::function<void()>& signal) {
+    const auto time = [&] {
+        return std::chrono::seconds{std::stoll(redis_command(port, {"TIME"}))};
+    };
+    const std::chrono::seconds before = time();
+    signal();
+    if (!wait_until([&] { return time() >= before + clock_step; }))
+        throw std::runtime_error{"a server's clock did not step"};
+}
+
+redis_server::redis_server(words arguments, clock kind)
     : arguments_{std::move(arguments)},
+      clock_{kind},
       snapshot_{std::filesystem::temp_directory_path() /
                 fmt::format("redlock-{}-{}.rdb", ::getpid(), port_)} {
     start();
@@ -82,11 +94,14 @@ std::string redis_server::address() const {
 
 void redis_server::start() {
     words line{"redis-server"};
+    if (clock_ == clock::steppable)
+        line.insert(line.begin(), {"env", "LD_PRELOAD=" REDLOCK_CLOCK_SHIM});
     line.insert(line.end(), arguments_.begin(), arguments_.end());
     if (std::ranges::count(line, "--bind") == 0)
         line.insert(line.end(), {"--bind", "127.0.0.1"});
-    line.insert(line.end(), {"--port", std::to_string(port_), "--logfile", "/dev/null", "--dir",
-                             snapshot_.parent_path()});
+    line.insert(line.end(), {"--port", std::to_string(port_), "--logfile", "/dev/null"});
+    if (std::ranges::count(line, "--dir") == 0)
+        line.insert(line.end(), {"--dir", snapshot_.parent_path()});
     if (std::ranges::count(line, "--sentinel") == 0)
         line.insert(line.end(), {"--save", "", "--dbfilename", snapshot_.filename()});
     process_ = std::make_unique<process>(line);
@@ -96,6 +111,10 @@ void redis_server::start() {
 void redis_server::discard_snapshot() const noexcept {
     std::error_code ignored;
     std::filesystem::remove(snapshot_, ignored);
+}
+
+void redis_server::step_clock() const {
+    await_clock_step(port_, [&] { process_->signal(step_forward_signal); });
 }
 
 void redis_server::restart() {
@@ -112,9 +131,9 @@ std::string redis_server::info(std::string_view field) const {
     return all.substr(start + label.size(), all.find('\r', start) - start - label.size());
 }
 
-redis_cluster::redis_cluster(std::size_t nodes, const words& arguments) {
+redis_cluster::redis_cluster(std::size_t nodes, const words& arguments, redis_server::clock kind) {
     while (size() != nodes)
-        emplace_back(arguments);
+        emplace_back(arguments, kind);
 }
 
 words redis_cluster::addresses() const {

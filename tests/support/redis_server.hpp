@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -26,11 +27,16 @@ std::string redis_command(std::uint16_t port, const words& command,
 /// Returns once the server on this loopback port answers, and throws if it never does.
 void await_redis(std::uint16_t port);
 
+/// Calls `signal`, and returns once the clock of the server on this port has stepped forward.
+void await_clock_step(std::uint16_t port, const std::function<void()>& signal);
+
 /// A throwaway `redis-server` on a loopback port that stays its own across restarts.
 class redis_server {
 public:
+    enum class clock : bool { real, steppable };
+
     /// Returns once the server answers.
-    explicit redis_server(words arguments = {});
+    explicit redis_server(words arguments = {}, clock kind = clock::real);
     redis_server(const redis_server&) = delete;
     redis_server& operator=(const redis_server&) = delete;
     ~redis_server();
@@ -46,6 +52,9 @@ public:
     void freeze() const { process_->freeze(); }
     void thaw() const { process_->thaw(); }
 
+    /// For a steppable clock. It steps forward by `clock_step`, until the next start.
+    void step_clock() const;
+
     std::string command(const words& command, const std::vector<words>& prelude = {}) const {
         return redis_command(port_, command, prelude);
     }
@@ -55,6 +64,7 @@ public:
 
 private:
     words arguments_;
+    clock clock_;
     loopback_socket reservation_;
     std::uint16_t port_ = reservation_.reserve_port();
     std::filesystem::path snapshot_;
@@ -63,7 +73,8 @@ private:
 
 class redis_cluster : public std::deque<redis_server> {
 public:
-    explicit redis_cluster(std::size_t nodes, const words& arguments = {});
+    explicit redis_cluster(std::size_t nodes, const words& arguments = {},
+                           redis_server::clock kind = redis_server::clock::real);
 
     [[nodiscard]] words addresses() const;
 };

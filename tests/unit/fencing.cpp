@@ -10,6 +10,23 @@ call fenced_turn(world& all, client& who) {
     return held;
 }
 
+/// Far above the nodes' clocks, as a client of format 1 whose clock is ahead leaves it.
+void raise_counter(world& all, std::string_view name) {
+    for (server& node : all.nodes) {
+        node.redis().execute({"HSET", "__redlock__:fences",
+                              std::to_string(wire::fence_counter(name)), "2000000000000000"});
+    }
+}
+
+BOOST_AUTO_TEST_CASE(one_large_counter_and_one_fast_node_do_not_raise_other_fences) {
+    nodes[0].clock.offset += 24h;
+    client& a = connected_client();
+    raise_counter(*this, "other");
+    BOOST_TEST(await(a.acquire("other", {.fence = true}))->lease->fence() ==
+               2'000'000'000'000'001U);
+    BOOST_TEST(fenced_turn(*this, a)->lease->fence() < 1'900'000'001'000'000U);
+}
+
 BOOST_AUTO_TEST_CASE(a_fence_costs_no_extra_round_trip_while_clocks_agree) {
     client& a = connected_client();
     const call first = fenced_turn(*this, a);
@@ -23,7 +40,9 @@ BOOST_AUTO_TEST_CASE(fences_rise_across_different_majorities_whatever_the_clocks
     std::uint64_t last = 0;
     for (std::size_t turn = 0; turn != 12; ++turn) {
         client& next = add_client();
-        next.wall_step = -1h * static_cast<int>(turn);
+        for (server& node : nodes)
+            node.clock.offset -= 1h;
+        run_for(turn == 0 ? 0s : 11s);
         cut_off(next, {turn % 3});
         const std::uint64_t fence = fenced_turn(*this, next)->lease->fence();
         BOOST_TEST(fence > last);
@@ -34,7 +53,10 @@ BOOST_AUTO_TEST_CASE(fences_rise_across_different_majorities_whatever_the_clocks
 BOOST_AUTO_TEST_CASE(fences_rise_after_every_node_forgot_its_counter) {
     client& a = connected_client();
     client& b = connected_client();
-    b.wall_step = -9s;
+    a.wall_step = 24h;
+    b.wall_step = -24h;
+    nodes[0].clock.offset -= 9s;
+    run_for(2s);
     const std::uint64_t before = fenced_turn(*this, a)->lease->fence();
     for (server& node : nodes)
         node.restart();
@@ -43,8 +65,7 @@ BOOST_AUTO_TEST_CASE(fences_rise_after_every_node_forgot_its_counter) {
 
 BOOST_AUTO_TEST_CASE(the_second_round_fails_if_the_key_has_gone) {
     client& b = connected_client();
-    fenced_turn(*this, connected_client());
-    b.wall_step = -1h;
+    raise_counter(*this, "lock");
     const call held = b.acquire("lock", {.fence = true});
     run_for(1ms);
     for (server& node : nodes)

@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(a_name_that_is_lost_during_the_wait_for_another_is_taken_ag
     const call blocking = await(a.acquire("y"));
     const call both = a.acquire_all({"x", "y"});
     run_for(1s);
-    a.submit(core::break_command{"x", false});
+    a.submit(core::break_command{"x", {}});
     run_for(20s);
     a.release(blocking);
     BOOST_TEST(a.valid(await(both)));

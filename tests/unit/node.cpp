@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(a_full_node_is_not_busy_and_still_releases) {
         BOOST_TEST(mentions(tried->report->message(), "OOM"));
     }
     BOOST_TEST(await(a.release(held))->release == release_status::released);
-    BOOST_TEST(connected_client({.key_prefix = "new:"}).state_of(0) == node_state::voting);
+    BOOST_TEST(connected_client({.key_prefix = "new:"}).state_of(0) == node_state::unwritable);
 }
 
 BOOST_AUTO_TEST_CASE(bad_data_gives_no_vote_and_a_growing_back_off) {

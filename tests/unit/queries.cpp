@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(a_broken_lock_is_lost_at_its_renewal_and_free_no_sooner_tha
     client& b = add_client({.task = "operator"});
     const call held = await(a.acquire("lock", {.task = "stuck"}));
     const call told = a.wait_lost(held);
-    BOOST_TEST(await(b.submit(core::break_command{"lock", false}))->report->holder.value().task ==
+    BOOST_TEST(await(b.submit(core::break_command{"lock", {}}))->report->holder.value().task ==
                "stuck");
     BOOST_TEST(await(told)->took() < 3400ms);
     await(a.release(held));
@@ -45,12 +45,29 @@ BOOST_AUTO_TEST_CASE(a_foreign_lock_is_broken_only_by_force_and_other_data_never
         node.redis().execute({"SET", "lock", "theirs", "PX", "9000"});
         node.redis().execute({"SET", "data", "precious"});
     }
-    BOOST_TEST(await(a.submit(core::break_command{"lock", false}))->code == errc::busy);
+    BOOST_TEST(await(a.submit(core::break_command{"lock", {}}))->code == errc::busy);
     BOOST_TEST((nodes[0].value_of("lock") == "theirs"));
-    BOOST_TEST(!await(a.submit(core::break_command{"lock", true}))->code);
+    BOOST_TEST(!await(a.submit(core::break_command{"lock", {.force = true}}))->code);
     BOOST_TEST(nodes[0].value_of("lock").value().starts_with("redlock/1:tombstone "));
-    BOOST_TEST(await(a.submit(core::break_command{"data", true}))->code == errc::name_conflict);
+    BOOST_TEST(await(a.submit(core::break_command{"data", {.force = true}}))->code ==
+               errc::name_conflict);
     BOOST_TEST((nodes[0].value_of("data") == "precious"));
+}
+
+BOOST_AUTO_TEST_CASE(a_lock_that_sticks_after_a_step_back_is_freed_within_a_stated_time) {
+    client& dead = connected_client({.ttl = 20s, .max_ttl = 20s});
+    await(dead.acquire("lock"));
+    kill(dead);
+    for (server& node : nodes)
+        node.clock.offset -= 24h;
+    client& a = connected_client();
+    BOOST_TEST(await(a.submit(core::break_command{"lock", {.free_within = 10s}}))->code ==
+               errc::invalid_option);
+    run_for(1min);
+    BOOST_TEST(refused_as_busy(await(a.try_acquire("lock"))));
+    BOOST_TEST(!await(a.submit(core::break_command{"lock", {.free_within = 20s}}))->code);
+    const time took = await(a.acquire("lock"))->took();
+    BOOST_TEST((took > 19s && took < 21s));
 }
 
 BOOST_AUTO_TEST_CASE(an_observer_hears_of_each_holder_on_a_quorum_and_of_no_other) {

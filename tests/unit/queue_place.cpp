@@ -295,6 +295,55 @@ BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_whose_clock_stepped) {
+    world all{1};
+    client& holder = all.connected_client();
+    client& b = all.connected_client();
+    const call first = all.await(holder.acquire("lock", {.ttl = 900ms, .auto_renew = false}));
+    const call waiting = b.acquire("lock");
+    all.run_for(100ms);
+    client& c = all.connected_client();
+    const call behind = c.acquire("lock");
+    all.run_for(150ms);
+    all.nodes[0].clock.offset += 700ms;
+    c.cancel(behind); // Its leaving hands the lock to B.
+    all.run_for(50ms);
+    BOOST_TEST((holder.valid(first) && !waiting->completed_at));
+}
+
+BOOST_AUTO_TEST_CASE(a_grant_is_not_taken_back_from_a_waiter_that_publish_did_not_count) {
+    for (server& node : nodes)
+        node.redis().config.subscribers_elsewhere = true;
+    const auto [b, waiting] = waiter();
+    a.release(held);
+    run_for(5ms);
+    client& c = connected_client();
+    const call tried = await(c.try_acquire("lock"));
+    BOOST_TEST(c.valid(tried) != b->valid(waiting));
+}
+
+BOOST_AUTO_TEST_CASE(a_killed_waiter_costs_nothing_although_someone_subscribes_to_every_channel) {
+    for (server& node : nodes)
+        node.redis().config.pattern_subscribers = 2;
+    kill(*waiter().first);
+    const auto [c, second] = waiter();
+    a.release(held);
+    run_for(1ms);
+    BOOST_TEST(c->valid(second));
+}
+
+BOOST_AUTO_TEST_CASE(many_releases_at_once_hand_on_although_their_client_knew_of_no_waiter) {
+    std::vector<call> others;
+    while (others.size() != 20)
+        others.push_back(await(a.acquire(std::to_string(others.size()))));
+    const auto [b, waiting] = waiter();
+    for (const call& each : others)
+        a.release(each);
+    a.release(held);
+    run_for(2ms);
+    BOOST_TEST(b->valid(waiting));
+}
+
 BOOST_AUTO_TEST_CASE(a_holder_keeps_its_lock_through_a_rolling_restart_with_waiters_queued) {
     const auto [b, first] = waiter();
     const auto [c, second] = waiter();

@@ -20,7 +20,7 @@ std::string refusal_of(const client_options& options, std::size_t node_count = 3
 BOOST_AUTO_TEST_CASE(bad_client_options_are_refused_by_name) {
     BOOST_TEST(mentions(refusal_of({}, 0), "nodes has 0 addresses"));
     BOOST_TEST(mentions(refusal_of({}, max_nodes + 1), "nodes has 17 addresses"));
-    BOOST_TEST(mentions(refusal_of({.ttl = 11s}), "raise max_ttl on every client"));
+    BOOST_TEST(mentions(refusal_of({.ttl = 11s}), "raise max_ttl"));
     BOOST_TEST(mentions(refusal_of({.max_ttl = 2ms}), "max_ttl is 2 ms"));
     BOOST_TEST(mentions(refusal_of({.max_ttl = std::chrono::hours::max()}), "max_ttl"));
     BOOST_TEST(mentions(refusal_of({.drift_factor = -0.1}), "drift_factor"));

@@ -114,5 +114,21 @@ BOOST_AUTO_TEST_CASE(a_reader_cannot_reenter_as_a_writer) {
     BOOST_TEST(await(a.acquire("lock", {.owner = me}))->code == errc::invalid_option);
 }
 
+BOOST_AUTO_TEST_CASE(a_readers_acquire_that_comes_late_does_not_shorten_its_renewal) {
+    const std::string reader = "redlock/1:shared reader";
+    fake_server& redis = nodes[0].redis();
+    const auto take = [&](std::chrono::milliseconds ttl) {
+        const wire::request asked = wire::ask::take{ttl, 0};
+        const wire::own_keys keys{""};
+        std::string bytes;
+        wire::lock_writer{bytes, keys, {}}.write(
+            std::array{wire::lock_request{"lock", reader, &asked}});
+        redis.execute(resp::decode_commands(bytes).at(0));
+        return redis.keys().at("lock").scores.at(reader);
+    };
+    const std::int64_t renewed_until = take(10s);
+    BOOST_TEST(take(2s) == renewed_until);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::sim

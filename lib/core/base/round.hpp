@@ -17,6 +17,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,6 +36,13 @@ struct claim {
 
     /// Set with the release. From then on nothing else is sent for this claim.
     bool withdrawn = false;
+
+    /// If the key is a slot of a semaphore, how many that has.
+    std::uint16_t slots = 0;
+
+    [[nodiscard]] std::string_view semaphore_key() const noexcept {
+        return std::string_view{key}.substr(0, key.rfind(slot_infix));
+    }
 };
 
 /// What a node said beyond its answer.
@@ -67,6 +75,9 @@ public:
           answers_{nodes} {}
 
     [[nodiscard]] core::claim& claim() const noexcept { return *claim_; }
+    [[nodiscard]] const std::shared_ptr<core::claim>& shared_claim() const noexcept {
+        return claim_;
+    }
     [[nodiscard]] const wire::request& request() const noexcept { return request_; }
 
     /// Whether the request is of one of these kinds.

@@ -67,13 +67,15 @@ std::string node_address::label() const {
 settings::settings(const client_options& options, std::vector<node_address> addresses)
     : nodes{checked_nodes(std::move(addresses))},
       key_prefix{checked_text("key_prefix", options.key_prefix, max_name_size)},
-      keys{key_prefix},
+      keys{key_prefix, checked_text("group", options.group, max_name_size)},
       task{checked_text("task", options.task, max_task_size)},
       drift_factor{checked_drift_factor(options.drift_factor)},
       max_ttl{checked_lifetime("max_ttl", options.max_ttl, drift_factor)},
       ttl{checked_ttl(options.ttl.value_or(std::min(default_ttl, options.max_ttl)))},
       node_timeout{checked_length("node_timeout", options.node_timeout)},
-      health_check_interval{checked_length("health_check_interval", options.health_check_interval)},
+      health_check_interval{
+          std::min(checked_length("health_check_interval", options.health_check_interval),
+                   std::max<duration>(max_ttl / 2, std::chrono::seconds{1}))},
       restart_guard{options.restart_guard},
       max_operations{options.max_operations} {
     if (max_operations == 0)
@@ -108,7 +110,7 @@ milliseconds settings::checked_ttl(interval given) const {
     if (given >= max_ttl + std::chrono::microseconds{500}) {
         refuse_option(fmt::format("ttl is {:g} s, above max_ttl ({:g} s). Leases renew themselves, "
                                   "so ttl need not cover the work; if it must be longer, raise "
-                                  "max_ttl on every client that locks this name",
+                                  "max_ttl",
                                   given.count(), interval{max_ttl}.count()));
     }
     return checked_lifetime("ttl", given, drift_factor);

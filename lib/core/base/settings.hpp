@@ -50,7 +50,7 @@ struct settings {
     milliseconds max_ttl;
     milliseconds ttl;
     duration node_timeout;
-    duration health_check_interval;
+    duration health_check_interval; ///< Short enough to keep the terms on the nodes alive.
     bool restart_guard;
     std::size_t max_operations;
 };

@@ -23,6 +23,11 @@ constexpr milliseconds ttl_for(duration validity, double drift_factor) noexcept 
     return std::chrono::ceil<milliseconds>((validity + milliseconds{2}) / (1 - drift_factor));
 }
 
+/// The most that another clock can advance while this one advances by `elapsed`.
+constexpr duration at_most(duration elapsed, double drift_factor) noexcept {
+    return std::chrono::ceil<duration>(elapsed / (1 - drift_factor));
+}
+
 /// How long after a node forgot its keys every lease that rested on them has certainly ended.
 constexpr duration recovery_time(duration max_ttl, double drift_factor) noexcept {
     return max_ttl + drift_margin(max_ttl, drift_factor);

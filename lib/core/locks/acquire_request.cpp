@@ -40,6 +40,7 @@ acquire_request acquire_request::to_adopt(const settings& defaults, adopt_comman
         refuse_option("an adopted lease is exclusive, so it takes neither shared nor slots");
     asked.options.fence = asked.options.fence || exported->fenced;
     acquire_request request{defaults, exported->name, std::move(asked.options), false, now};
+    request.slot_of = static_cast<std::uint16_t>(exported->slots);
     request.adopts = std::move(exported->value);
     return request;
 }

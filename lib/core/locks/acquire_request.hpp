@@ -5,6 +5,7 @@
 #include "core/locks/commands.hpp"
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,10 @@ struct acquire_request {
     bool fence;
     bool shared;
     bool wait;
+
+    /// If the key is one slot of a semaphore, how many that has.
+    std::uint16_t slot_of = 0;
+
     std::optional<std::size_t> slots;
     std::optional<redlock::owner> owner;
 

@@ -32,7 +32,7 @@ void acquisition::advance() {
 }
 
 void acquisition::begin() {
-    if (!services().claims.knows_ip() && !obstacle(current_answers(nodes())))
+    if (nodes().is_starting())
         return await_node_change();
     if (is_adoption())
         return adopt();
@@ -65,8 +65,8 @@ void acquisition::await(stage next, round_ptr started) {
 
 void acquisition::attempt() {
     claim_source& claims = services().claims;
-    claim_ = claims.new_claim(asked().key, asked().kind(), asked().task);
-    grant_.fence = asked().fence && !is_adoption() ? claims.propose_fence() : 0;
+    claim_ = claims.new_claim(asked().key, asked().kind(), asked().task, asked().slot_of);
+    grant_.fence = asked().fence && !is_adoption() ? claims.propose_fence(nodes().clock()) : 0;
     if (is_adoption())
         attempt_ = nodes().start(claim_, ask::swap{key_ttl(), asked().adopts});
     else if (asked().fence || asked().shared)
@@ -154,8 +154,10 @@ void acquisition::on_granted() {
         return fail(std::move(late));
     }
     if (asked().fence && grant_.fence == 0)
-        return confirm(stage::proposing_fence, services().claims.propose_fence());
-    if (grant_.is_short && !asked().terms.auto_renew)
+        return confirm(stage::proposing_fence, services().claims.propose_fence(nodes().clock()));
+    // A slot that was handed over has yet to be entered under its semaphore's name.
+    if ((grant_.is_short && !asked().terms.auto_renew) ||
+        (asked().slot_of != 0 && stage_ == stage::idle))
         return confirm(stage::confirming, 0);
     if (reenter()) // Another reader of the same owner has won meanwhile.
         return;
@@ -165,7 +167,6 @@ void acquisition::on_granted() {
 
 void acquisition::confirm(stage next, std::uint64_t fence) {
     grant_.fence = fence;
-    services().claims.note_fence(fence);
     await(next, nodes().start(claim_, ask::confirm{key_ttl(), fence}));
 }
 
@@ -208,6 +209,9 @@ void acquisition::on_inspection(const round& inspection) {
     report seen = describe(nodes(), inspection, cause.value_or(errc::busy));
     for (const node_detail& said : attempt_->details())
         seen.nodes[said.node] = {seen.nodes[said.node].address, merged[said.node], said.text};
+
+    if (seen.holder && seen.holder->kind == key_kind::semaphore && holder_has_quorum(seen))
+        seen.code = errc::name_conflict;
 
     // After a split vote nobody holds the lock, and if all gave up then nobody would run.
     const bool someone_holds =

@@ -29,32 +29,37 @@ public:
     }
 
     /// An empty task means the client's.
+    [[nodiscard]] std::string new_value(std::string_view task = {}) {
+        return values_.write(env_->now.wall, env_->random.next_id(),
+                             task.empty() ? env_->settings.task : task);
+    }
+
     [[nodiscard]] std::shared_ptr<claim> new_claim(const std::string& key, key_kind kind,
-                                                   std::string_view task) {
-        std::string value = values_.write(env_->now.wall, env_->random.next_id(),
-                                          task.empty() ? env_->settings.task : task);
+                                                   std::string_view task, std::uint16_t slots = 0) {
+        std::string value = new_value(task);
         return std::make_shared<claim>(
-            claim{key, kind == key_kind::lease ? std::move(value) : wire::retag(value, kind)});
+            claim{.key = key,
+                  .value = kind == key_kind::lease ? std::move(value) : wire::retag(value, kind),
+                  .slots = slots});
     }
 
     /// Stands for a waiter's value in notices.
     [[nodiscard]] std::uint64_t new_attempt_number() noexcept { return ++last_attempt_; }
 
-    /// The wall clock orders fences across nodes that have forgotten their counters.
-    [[nodiscard]] std::uint64_t propose_fence() noexcept {
-        last_fence_ =
-            std::max(last_fence_ + 1, static_cast<std::uint64_t>(env_->now.wall_microseconds()));
-        return last_fence_;
+    /// The nodes' clock orders fences even after they have forgotten their counters. Proposals that
+    /// come within a microsecond still differ, but a step back is followed.
+    [[nodiscard]] std::uint64_t propose_fence(std::int64_t nodes_clock) noexcept {
+        constexpr std::int64_t second = 1'000'000;
+        const bool is_behind = nodes_clock <= last_fence_ && nodes_clock > last_fence_ - second;
+        last_fence_ = is_behind ? last_fence_ + 1 : std::max<std::int64_t>(nodes_clock, 1);
+        return static_cast<std::uint64_t>(last_fence_);
     }
-
-    /// Later proposals will be larger.
-    void note_fence(std::uint64_t fence) noexcept { last_fence_ = std::max(last_fence_, fence); }
 
 private:
     environment* env_;
     wire::value_writer values_;
     std::uint64_t last_attempt_ = 0;
-    std::uint64_t last_fence_ = 0;
+    std::int64_t last_fence_ = 0;
 };
 
 } // namespace redlock::core

@@ -60,7 +60,7 @@ struct observe_command {
 
 struct break_command {
     std::string name;
-    bool force;
+    break_options options;
 };
 
 struct list_command {

@@ -18,7 +18,10 @@ lease_transfer::lease_transfer(scheduler& owner, call_id id, node_set& nodes,
           std::make_shared<claim>(claim{ended_->key, wire::retag(ended_->value, successor)})},
       kind_{successor},
       ttl_{ttl},
-      fenced_{fenced} {}
+      fenced_{fenced} {
+    if (kind_ == key_kind::exported)
+        successor_->slots = ended_->slots;
+}
 
 void lease_transfer::start() {
     round_ = watch(nodes_->start(successor_, ask::swap{ttl_, ended_->value}));
@@ -38,7 +41,7 @@ void lease_transfer::on_progress(round& from, std::size_t /*node*/) {
     outcome done{.call = id()};
     if (kind_ == key_kind::exported) {
         const std::string name{config().name_of(successor_->key)};
-        done.exported = wire::write_export({name, successor_->value, fenced_});
+        done.exported = wire::write_export({name, successor_->value, fenced_, successor_->slots});
     }
     nodes_->withdraw(ended_);
     complete(std::move(done));

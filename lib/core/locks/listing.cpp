@@ -16,18 +16,19 @@ listing::listing(scheduler& owner, call_id id, node_set& nodes, std::string patt
 
 void listing::start() {
     for (std::size_t node = 0; node != steps_.size(); ++node)
-        scan(node, "0");
+        ask_node(node, ask::scan{pattern_, "0"});
 }
 
-void listing::scan(std::size_t node, std::string cursor) {
-    steps_[node] = watch(
-        nodes_->start_on(node, std::make_shared<claim>(), ask::scan{pattern_, std::move(cursor)}));
+void listing::ask_node(std::size_t node, wire::request next) {
+    steps_[node] = watch(nodes_->start_on(node, std::make_shared<claim>(), std::move(next)));
 }
 
 void listing::on_progress(round& from, std::size_t node) {
     constexpr std::size_t most_names = 10'000'000;
     if (from.answers()[node] == answer::granted) {
         const wire::scan_step& scanned = from.details().front().scanned;
+        if (from.asks<ask::scan>() && !scanned.keys.empty())
+            return ask_node(node, ask::sift{scanned.keys, scanned.cursor});
         const settings& given = config();
         for (const std::string& key : scanned.keys) {
             if (key.starts_with(given.key_prefix))
@@ -36,7 +37,7 @@ void listing::on_progress(round& from, std::size_t node) {
         if (names_.size() > most_names)
             return finish(errc::overloaded, "over 10,000,000 locks match; narrow the pattern");
         if (scanned.cursor != "0")
-            return scan(node, scanned.cursor);
+            return ask_node(node, ask::scan{pattern_, scanned.cursor});
     }
     finished_[node] = from.answers()[node];
     const std::optional<errc> cause = obstacle(finished_);
@@ -53,6 +54,12 @@ void listing::cancel(call_id /*call*/) {
 void listing::finish(error_code code, std::string detail) {
     auto said = std::make_shared<report>(describe(*nodes_, finished_, code));
     said->detail = std::move(detail);
+    for (const watched_round& step : steps_) {
+        for (const node_detail& more : step.get()->details()) {
+            if (!more.text.empty())
+                said->nodes[more.node].detail = more.text;
+        }
+    }
     outcome result{id(), code, std::move(said)};
     if (!code)
         result.names.assign(names_.begin(), names_.end());

@@ -22,7 +22,7 @@ public:
 
 private:
     void on_progress(round& from, std::size_t node) override;
-    void scan(std::size_t node, std::string cursor);
+    void ask_node(std::size_t node, wire::request next);
     void finish(error_code code, std::string detail = {});
 
     node_set* nodes_;

@@ -2,16 +2,36 @@
 
 #include "core/nodes/diagnosis.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
 namespace redlock::core {
 
 void inspection::start() {
     await(nodes_->inspect(key_));
 }
 
+revocation::revocation(scheduler& owner, call_id id, node_set& nodes, claim_source& claims,
+                       std::string key, break_options options)
+    : inspection{owner, id, nodes, std::move(key)}, claims_{&claims}, asked_{options.force, {}} {
+    if (options.free_within)
+        asked_.longest =
+            std::chrono::ceil<milliseconds>(checked_length("free_within", *options.free_within));
+}
+
 void revocation::start() {
-    if (!claims_->knows_ip() && !obstacle(current_answers(nodes())))
+    if (nodes().is_starting())
         return await_node_change();
-    await(nodes().start(claims_->new_claim(key(), key_kind::tombstone, {}), ask::revoke{force_}));
+    if (asked_.longest != milliseconds{} && asked_.longest < nodes().longest_ttl()) {
+        complete(id(),
+                 {.code = errc::invalid_option,
+                  .detail = fmt::format("free_within is {:g} s, but a holder may go on for the "
+                                        "max_ttl in use, which is {:g} s",
+                                        interval{asked_.longest}.count(),
+                                        interval{nodes().longest_ttl()}.count())},
+                 errc::invalid_option);
+        return retire();
+    }
+    await(nodes().start(claims_->new_claim(key(), key_kind::tombstone, {}), asked_));
 }
 
 void inspection::on_progress(round& from, std::size_t /*node*/) {

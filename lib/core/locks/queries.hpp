@@ -38,16 +38,16 @@ private:
 /// Breaks a lock, and tells who held it.
 class revocation final : public inspection {
 public:
+    /// Throws `redlock::error`.
     revocation(scheduler& owner, call_id id, node_set& nodes, claim_source& claims, std::string key,
-               bool force)
-        : inspection{owner, id, nodes, std::move(key)}, claims_{&claims}, force_{force} {}
+               break_options options);
 
     void start() override;
     void on_news() override { start(); }
 
 private:
     claim_source* claims_;
-    bool force_;
+    ask::revoke asked_;
 };
 
 /// Waits until a quorum shows that a lock's holder is not the known one.

@@ -43,7 +43,7 @@ std::optional<errc> queue_place::outage() const {
 /// A grant to an earlier value may have been released since, so it never counts again.
 void queue_place::enter() {
     const acquire_request& asked = waiter_->asked();
-    claim_ = claims_->new_claim(asked.key, asked.kind(), asked.task);
+    claim_ = claims_->new_claim(asked.key, asked.kind(), asked.task, asked.slot_of);
     attempt_ = claims_->new_attempt_number();
     granted_until_.fill(long_ago);
     yield_at_ = never;

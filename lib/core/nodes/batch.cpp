@@ -2,21 +2,27 @@
 
 namespace redlock::core {
 
-void batch::encode(const std::vector<round_ptr>& rounds, wire::script_set cached) {
-    if (rounds == given_ && (cached & scripts_) == (cached_ & scripts_))
+void batch::encode(const std::vector<round_ptr>& rounds, wire::server_hints known) {
+    if (rounds == given_ && known.waiters == known_.waiters &&
+        (known.scripts & scripts_) == (known_.scripts & scripts_))
         return;
     clear();
     given_ = rounds;
-    cached_ = cached;
+    known_ = known;
 
     std::bitset<std::variant_size_v<wire::request>> present;
-    for (const round_ptr& next : rounds)
+    bool has_slots = false;
+    for (const round_ptr& next : rounds) {
         present.set(next->request().index());
+        has_slots = has_slots || next->claim().slots != 0;
+    }
 
-    wire::lock_writer writer{bytes_, settings_->keys, cached};
+    wire::lock_writer writer{bytes_, settings_->keys, known};
     for (std::size_t kind = 0; kind != present.size(); ++kind) {
         if (!present[kind])
             continue;
+        if (has_slots)
+            occupy(rounds, kind, writer);
         for (const round_ptr& next : rounds) {
             if (next->request().index() == kind)
                 add(*next, writer);
@@ -24,6 +30,33 @@ void batch::encode(const std::vector<round_ptr>& rounds, wire::script_set cached
         end_command(writer);
     }
     scripts_ = writer.used();
+}
+
+/// A waiter does not occupy the name until it has won a slot, and confirms that.
+void batch::occupy(const std::vector<round_ptr>& rounds, std::size_t kind,
+                   wire::lock_writer& writer) {
+    const claim* first = nullptr;
+    const auto end_name = [&] {
+        if (first == nullptr)
+            return;
+        writer.occupy(first->semaphore_key(), first->slots, locks_);
+        commands_.push_back({locks_.size(), true});
+        locks_.clear();
+    };
+    for (const round_ptr& next : rounds) {
+        const claim& slot = next->claim();
+        if (next->request().index() != kind || slot.slots == 0 || next->asks<ask::wait>())
+            continue;
+        if (first == nullptr || slot.slots != first->slots ||
+            slot.semaphore_key() != first->semaphore_key() ||
+            locks_.size() == wire::max_locks_per_script) {
+            end_name();
+            first = &slot;
+        }
+        ordered_.push_back(next.get());
+        locks_.push_back({slot.key, slot.value, &next->request()});
+    }
+    end_name();
 }
 
 void batch::add(round& next, wire::lock_writer& writer) {
@@ -48,7 +81,7 @@ void batch::end_command(wire::lock_writer& writer) {
     if (locks_.empty())
         return;
     writer.write(locks_);
-    commands_.push_back(locks_.size());
+    commands_.push_back({locks_.size(), false});
     locks_.clear();
 }
 

@@ -16,11 +16,18 @@ namespace redlock::core {
 /// encoding.
 class batch {
 public:
+    struct command {
+        std::size_t rounds;
+
+        /// It enters slots under their semaphore's name. Its rounds come again in a later command.
+        bool occupies;
+    };
+
     explicit batch(const settings& given) noexcept : settings_{&given} {}
 
-    /// Does nothing if these are the rounds that it already has, for a server with the same
-    /// scripts in its cache.
-    void encode(const std::vector<round_ptr>& rounds, wire::script_set cached);
+    /// Does nothing if these are the rounds that it already has, for a server that is the same
+    /// in all that matters to them.
+    void encode(const std::vector<round_ptr>& rounds, wire::server_hints known);
     void clear() noexcept;
 
     [[nodiscard]] std::string_view bytes() const noexcept { return bytes_; }
@@ -28,23 +35,24 @@ public:
     /// In the order of their replies.
     [[nodiscard]] std::span<round* const> rounds() const noexcept { return ordered_; }
 
-    /// How many of the rounds each command serves.
-    [[nodiscard]] std::span<const std::size_t> commands() const noexcept { return commands_; }
+    /// What each command is, and how many of the rounds it serves.
+    [[nodiscard]] std::span<const command> commands() const noexcept { return commands_; }
 
     [[nodiscard]] wire::script_set scripts() const noexcept { return scripts_; }
     [[nodiscard]] bool asks_for_votes() const noexcept { return asks_for_votes_; }
 
 private:
+    void occupy(const std::vector<round_ptr>& rounds, std::size_t kind, wire::lock_writer& writer);
     void add(round& next, wire::lock_writer& writer);
     void end_command(wire::lock_writer& writer);
 
     const settings* settings_;
     std::vector<round_ptr> given_;
     std::vector<round*> ordered_;
-    std::vector<std::size_t> commands_;
+    std::vector<command> commands_;
     std::vector<wire::lock_request> locks_;
     std::string bytes_;
-    wire::script_set cached_;
+    wire::server_hints known_;
     wire::script_set scripts_;
     bool asks_for_votes_ = false;
 };

@@ -31,7 +31,7 @@ milliseconds recovery_left(const node_set& nodes) {
     time_point latest = long_ago;
     for (const node& each : nodes) {
         if (each.state() == node_state::voting || each.state() == node_state::recovering) {
-            votes_from.push_back(each.guard().votes_from());
+            votes_from.push_back(each.votes_from());
             latest = std::max(latest, votes_from.back());
         }
     }
@@ -80,6 +80,9 @@ answers current_answers(const node_set& nodes) {
         case node_state::unreachable:
             result[index] = answer::unreachable;
             break;
+        case node_state::unwritable:
+            result[index] = answer::failed;
+            break;
         case node_state::misconfigured:
             result[index] = answer::misconfigured;
             break;
@@ -115,7 +118,8 @@ report describe(const node_set& nodes, const round& asked, error_code code) {
 
 bool same_holder(const holder& one, const holder& other) noexcept {
     return one.value == other.value ||
-           (one.kind == key_kind::shared && other.kind == key_kind::shared);
+           (one.kind == other.kind &&
+            (one.kind == key_kind::shared || one.kind == key_kind::semaphore));
 }
 
 bool holder_has_quorum(const report& seen) {

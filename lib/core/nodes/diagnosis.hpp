@@ -33,7 +33,7 @@ answers current_answers(const node_set& nodes);
 report describe(const node_set& nodes, const answers& given, error_code code);
 report describe(const node_set& nodes, const round& asked, error_code code);
 
-/// Readers count as one, since each node shows only one of them.
+/// Readers count as one, and so do the holders of slots, since each node shows only one of them.
 bool same_holder(const holder& one, const holder& other) noexcept;
 
 /// Whether a report shows its holder on a quorum of the nodes.

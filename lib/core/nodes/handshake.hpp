@@ -4,6 +4,7 @@
 
 #include "core/base/settings.hpp"
 #include "core/nodes/pipeline.hpp"
+#include "wire/probe.hpp"
 #include "wire/reply_reader.hpp"
 
 #include <redlock/report.hpp>
@@ -18,6 +19,7 @@ namespace redlock::core {
 struct fault {
     redlock::answer answer;
     std::string detail;
+    bool refuses_writes = false;
 };
 
 /// What a node's server was last seen to be.
@@ -25,16 +27,25 @@ struct server_facts {
     std::string version{};
     std::string role{};
     duration round_trip{};
+    std::chrono::microseconds clock_offset{};
+
+    // Learned at each login.
+    bool has_info = false;
+    bool had_marker = false;
 };
 
 /// An error reply, as a misconfiguration or as a failure that may pass.
 fault fault_of(std::string_view error_reply);
+fault fault_of(const wire::protocol_error& bad);
+fault replica_fault();
 
 /// Nothing is written to the server before these have succeeded: it could reach the wrong
 /// database, or run as the wrong user.
-void write_login(const std::optional<credentials>& login, unsigned database, std::string& out,
-                 pipeline& expected);
+void write_login(const std::optional<credentials>& login, unsigned database,
+                 const wire::witness& witness, std::string& out, pipeline& expected);
 
-std::optional<fault> read_login_reply(step asked, const wire::reply& from, server_facts& learned);
+/// It may ask a further question.
+std::optional<fault> read_login_reply(step asked, const wire::reply& from, server_facts& learned,
+                                      std::string& out, pipeline& expected);
 
 } // namespace redlock::core

@@ -6,33 +6,24 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace redlock::core {
-namespace {
 
-fault fault_of(const wire::protocol_error& bad) {
-    constexpr std::array what{"a malformed or oversized reply", "an oversized reply",
-                              "a reply that does not fit its request",
-                              "a reply that nothing asked for"};
-    return {answer::failed, fmt::format("it sent {}; is it a Redis server?",
-                                        what.at(static_cast<std::size_t>(bad.cause)))};
-}
-
-} // namespace
-
-node::node(environment& env, const std::vector<node>& peers, std::size_t index)
+node::node(environment& env, const std::vector<node>& peers, agreement& terms, std::size_t index)
     : env_{&env},
       peers_{&peers},
+      terms_{&terms},
       index_{index},
       guard_{env.settings},
+      prober_{env, terms, index},
       link_{env},
       pipeline_{index} {}
 
 void node::enter(stage next) {
     stage_ = next;
     watch();
+    terms_->update();
 }
 
 void node::watch() {
@@ -46,14 +37,15 @@ void node::watch() {
 
 void node::connect() {
     link_.open();
-    probed_at_ = never;
-    cached_scripts_.reset();
+    known_ = {};
+    prober_.reconnect();
     guard_.reconnect();
     enter(stage::connecting);
 }
 
 void node::connected(const std::optional<credentials>& login) {
-    write_login(login, env_->settings.nodes[index_].database, link_.output, pipeline_);
+    write_login(login, env_->settings.nodes[index_].database, prober_.witness(), link_.output,
+                pipeline_);
     enter(stage::logging_in);
 }
 
@@ -77,6 +69,7 @@ void node::drop(fault cause, bool expect_back) {
             outbox_.owe(std::move(unanswered));
     }
     link_.close();
+    terms_->note_disconnection(index_);
     enter(stage::backing_off);
 }
 
@@ -113,7 +106,9 @@ void node::on_deadline() {
 }
 
 bool node::flush(batch& shared, std::size_t backlog_limit) {
-    if (outbox_.queued() == 0 || (expected_ && backlog() <= backlog_limit))
+    if (terms_->wants_probe(index_))
+        send_probe();
+    if (outbox_.queued() == 0 || (state() == node_state::connecting && backlog() <= backlog_limit))
         return false;
     outbox_.take(sending_);
     std::erase_if(sending_, [&](const round_ptr& next) { return !admit(next, backlog_limit); });
@@ -121,17 +116,13 @@ bool node::flush(batch& shared, std::size_t backlog_limit) {
         return true;
 
     const bool was_idle = pipeline_.empty();
-    shared.encode(sending_, cached_scripts_);
-    cached_scripts_ |= shared.scripts();
+    shared.encode(sending_, known_);
+    known_.scripts |= shared.scripts();
     sending_.clear();
     link_.output += shared.bytes();
     pipeline_.expect(shared);
-    if (shared.asks_for_votes() && guard_.needs_probes()) {
-        send_probe();
-    } else if (shared.asks_for_votes()) {
-        wire::write_epoch_read(link_.output, env_->settings.keys.marker);
-        pipeline_.expect(step::epoch_read);
-    }
+    if (shared.asks_for_votes())
+        prober_.end_batch(probed());
     if (was_idle)
         watch();
     return true;
@@ -159,24 +150,33 @@ bool node::admit(const round_ptr& next, std::size_t backlog_limit) {
         next->record(index_, fault_.answer);
         return false;
     }
+    if (standing().state == node_state::misconfigured) {
+        next->record(index_, answer::misconfigured);
+        return false;
+    }
     if (pipeline_.backlog() > backlog_limit) {
         next->record(index_, answer::timed_out);
         return false;
     }
     if (wire::leaves_value(next->request()))
         subject.written.set(index_);
+    known_.waiters = known_.waiters || next->asks<ask::wait>();
     return true;
 }
 
 void node::send_probe() {
     const bool was_idle = pipeline_.empty();
-    wire::write_probe(link_.output, env_->settings.keys.marker,
-                      wire::to_text(env_->random.next_id()));
-    pipeline_.expect(step::probe);
-    probed_at_ = std::min(probed_at_, now());
+    prober_.probe(probed());
     next_probe_ = never;
     if (was_idle)
         watch();
+}
+
+void node::withdraw_terms() {
+    if (is_ready()) {
+        wire::write_withdrawal(link_.output, env_->settings.keys, terms_->own_terms());
+        pipeline_.expect(step::ignored);
+    }
 }
 
 void node::received(std::string_view bytes) {
@@ -184,6 +184,7 @@ void node::received(std::string_view bytes) {
     bool progressed = false;
     try {
         while (stage_ != stage::backing_off) {
+            link_.reader.allow_nesting(!pipeline_.empty() && pipeline_.next() == step::hello);
             const wire::reply* next = link_.reader.next();
             if (next == nullptr)
                 break;
@@ -206,59 +207,111 @@ void node::on_reply(const wire::reply& from) {
     const step asked = pipeline_.next();
     const bool refused = from.type == wire::reply_type::error;
     if (asked == step::locks)
-        return refused ? on_refusal(from.text) : pipeline_.read_answers(from);
+        return refused ? on_refusal(asked, from.text) : on_answers(from);
+    if (asked == step::occupy)
+        return refused ? on_refusal(asked, from.text) : pipeline_.read_occupation(from);
 
+    const time_point asked_at = pipeline_.asked_at();
     pipeline_.pop();
     if (stage_ == stage::logging_in) {
-        if (std::optional<fault> cause = read_login_reply(asked, from, server_))
+        if (auto cause = read_login_reply(asked, from, server_, link_.output, pipeline_))
             drop(std::move(*cause));
+    } else if (asked == step::info || asked == step::last_info_for_probe) {
+        prober_.on_info(asked, from, probed());
+    } else if (asked == step::ignored) {
+        return;
     } else if (refused) {
         drop(fault_of(from.text));
-    } else if (asked == step::probe) {
-        on_probe(wire::read_probe(from));
-    } else if (guard_.confirms(wire::read_epoch(from))) {
-        pipeline_.confirm_votes(guard_.votes_from());
+    } else if (asked != step::marker_read) {
+        on_probe(asked, asked_at, wire::read_probe(from));
+    } else if (prober_.info_confirms() &&
+               guard_.confirms(wire::within_a_century(wire::read_integer(from)), asked_at, now())) {
+        count_votes();
     } else {
         pipeline_.discard_votes();
-        if (next_probe_ != never)
+        if (!prober_.is_probing())
             send_probe();
     }
 }
 
-void node::on_probe(const wire::probe& seen) {
-    server_.role = seen.replica ? "replica" : "master";
-    if (probed_at_ != never)
-        server_.round_trip = now() - std::exchange(probed_at_, never);
-    if (seen.replica) {
-        return drop({answer::misconfigured, "it is a replica, which can lack its master's locks; "
-                                            "give the addresses of independent masters"});
-    }
-    guard_.observe(seen, now());
+void node::on_answers(const wire::reply& from) {
+    for (const round_ptr& release : pipeline_.read_answers(from, known_.waiters))
+        outbox_.push(release);
+}
 
+void node::on_probe(step asked, time_point asked_at, const wire::probe& seen) {
+    using std::chrono::microseconds;
+    prober_.on_probe();
+    if (seen.what == wire::probe::kind::replica) {
+        server_.role = "replica";
+        return drop(replica_fault());
+    }
+    const bool is_master = seen.what == wire::probe::kind::master;
+    if (is_master && guard_.observe(seen, asked_at, now()))
+        terms_->note_loss(index_);
+    if (asked == step::announcement)
+        terms_->hear(index_, seen);
+    if (!is_master) {
+        wire::expect(stage_ == stage::probing && prober_.on_info_needed());
+        return send_probe();
+    }
+    wire::expect(seen.has_terms == (asked == step::announcement));
+    if (is_listed_twice())
+        return;
+
+    server_.role = "master";
+    server_.had_marker = true;
+    write_error_ = seen.write_error.empty() ? "" : fault_of(seen.write_error).detail;
+    if (seen.has_terms) {
+        server_.round_trip = now() - asked_at;
+        server_.clock_offset =
+            seen.time - std::chrono::floor<microseconds>(env_->now.wall - (server_.round_trip / 2));
+        clock_ahead_ = seen.time.time_since_epoch() -
+                       std::chrono::ceil<microseconds>(now().time_since_epoch());
+        next_probe_ = now() + env_->settings.health_check_interval;
+    }
+    if (stage_ == stage::probing) {
+        stage_ = stage::ready;
+        ready_since_ = now();
+    } else if (is_ready() && now() - ready_since_ >= env_->settings.health_check_interval) {
+        link_.reset_back_off();
+    }
+    expected_ = false;
+    outbox_.queue_owed();
+    terms_->update();
+    count_votes();
+    if (guard_.unrecorded_step(now()))
+        send_probe();
+}
+
+bool node::is_listed_twice() {
     represents_server_ = false;
     for (const node& other : *peers_) {
         if (other.represents_server_ && other.guard_.same_server(guard_)) {
-            return drop({answer::misconfigured,
-                         fmt::format("it is the same server as {}; list each server once",
-                                     env_->settings.nodes[other.index_].label())});
+            drop({answer::misconfigured,
+                  fmt::format("it is the same server as {}; list each server once",
+                              env_->settings.nodes[other.index_].label())});
+            return true;
         }
     }
     represents_server_ = true;
-
-    if (stage_ == stage::ready)
-        link_.reset_back_off();
-    else if (stage_ == stage::probing)
-        stage_ = stage::ready;
-    expected_ = false;
-    next_probe_ = now() + env_->settings.health_check_interval;
-    outbox_.queue_owed();
-    pipeline_.confirm_votes(guard_.votes_from());
+    return false;
 }
 
-void node::on_refusal(const std::string& error_reply) {
+void node::count_votes() {
+    if (standing().state == node_state::misconfigured)
+        pipeline_.discard_votes(answer::misconfigured);
+    else
+        pipeline_.confirm_votes(counted());
+}
+
+void node::on_refusal(step asked, const std::string& error_reply) {
     const std::vector<round_ptr> refused = pipeline_.pop();
-    if (error_reply.starts_with("NOSCRIPT")) { // Nothing has run, so it is safe to send again.
-        cached_scripts_.reset();
+    // Nothing has run, so it is safe to send again. Not so after `occupy`, whose rounds have gone
+    // on.
+    const bool may_repeat = asked == step::locks;
+    if (may_repeat && error_reply.starts_with("NOSCRIPT")) {
+        known_.scripts.reset();
         for (const round_ptr& each : refused)
             outbox_.push(each);
         return;
@@ -266,7 +319,7 @@ void node::on_refusal(const std::string& error_reply) {
     const fault cause = fault_of(error_reply);
     for (const round_ptr& each : refused) {
         // One forbidden key denies a whole script call, before any of it has run.
-        if (refused.size() > 1 && wire::is_denial(error_reply)) {
+        if (may_repeat && refused.size() > 1 && wire::is_denial(error_reply)) {
             each->isolate();
             outbox_.push(each);
             continue;
@@ -278,11 +331,26 @@ void node::on_refusal(const std::string& error_reply) {
     }
 }
 
+vote_window node::counted() const noexcept {
+    return {votes_from(),
+            standing().state == node_state::voting ? terms_->votes_until(index_) : long_ago};
+}
+
+std::optional<std::int64_t> node::clock() const noexcept {
+    if (!clock_ahead_)
+        return std::nullopt;
+    return (*clock_ahead_ + now().time_since_epoch()) / std::chrono::microseconds{1};
+}
+
 node_state node::state() const noexcept {
-    if (stage_ == stage::ready)
-        return now() >= guard_.votes_from() ? node_state::voting : node_state::recovering;
+    if (stage_ == stage::ready) {
+        const bool is_full = standing().state == node_state::voting && !write_error_.empty();
+        return is_full ? node_state::unwritable : standing().state;
+    }
     if (expected_)
         return node_state::connecting;
+    if (fault_.refuses_writes)
+        return node_state::unwritable;
     return fault_.answer == answer::misconfigured ? node_state::misconfigured
                                                   : node_state::unreachable;
 }
@@ -290,7 +358,7 @@ node_state node::state() const noexcept {
 std::string node::detail() const {
     if (stage_ != stage::ready)
         return fault_.detail;
-    return state() == node_state::recovering ? guard_.reason() : std::string{};
+    return state() == node_state::unwritable ? write_error_ : standing().reason;
 }
 
 std::size_t node::backlog() const noexcept {

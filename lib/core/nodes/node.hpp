@@ -1,15 +1,18 @@
 #pragma once
 
 #include "core/base/environment.hpp"
+#include "core/nodes/agreement.hpp"
 #include "core/nodes/batch.hpp"
 #include "core/nodes/handshake.hpp"
 #include "core/nodes/link.hpp"
 #include "core/nodes/outbox.hpp"
 #include "core/nodes/pipeline.hpp"
+#include "core/nodes/prober.hpp"
 #include "core/nodes/restart_guard.hpp"
 #include "wire/reply_reader.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +22,7 @@ namespace redlock::core {
 /// The conversation with one node: logging in, sending, checking its health and timing out.
 class node {
 public:
-    node(environment& env, const std::vector<node>& peers, std::size_t index);
+    node(environment& env, const std::vector<node>& peers, agreement& terms, std::size_t index);
 
     [[nodiscard]] core::link& link() noexcept { return link_; }
     [[nodiscard]] const core::link& link() const noexcept { return link_; }
@@ -36,8 +39,23 @@ public:
     [[nodiscard]] time_point deadline() const noexcept;
     void on_deadline();
 
+    /// Takes this client's terms off the node. It does not wait for the reply.
+    void withdraw_terms();
+
     /// Disconnects for good.
     void shut_down();
+
+    /// Whether it is connected and has answered a probe.
+    [[nodiscard]] bool is_ready() const noexcept { return stage_ == stage::ready; }
+
+    /// Whether it is making a connection that is likely to work.
+    [[nodiscard]] bool is_expected() const noexcept { return expected_; }
+
+    [[nodiscard]] vote_window counted() const noexcept;
+    [[nodiscard]] time_point votes_from() const noexcept { return standing().votes_from; }
+
+    /// Its wall clock in microseconds, as last measured and run on. Nothing before its first probe.
+    [[nodiscard]] std::optional<std::int64_t> clock() const noexcept;
 
     [[nodiscard]] node_state state() const noexcept;
     [[nodiscard]] std::string detail() const;
@@ -53,6 +71,12 @@ private:
 
     [[nodiscard]] time_point now() const noexcept { return env_->now.steady; }
     [[nodiscard]] std::string_view awaited() const noexcept;
+    [[nodiscard]] const core::standing& standing() const noexcept {
+        return terms_->standing_of(index_);
+    }
+    [[nodiscard]] prober::target probed() noexcept {
+        return {link_.output, pipeline_, guard_, server_};
+    }
     void enter(stage next);
     void watch();
     void connect();
@@ -61,11 +85,15 @@ private:
     bool admit(const round_ptr& next, std::size_t backlog_limit);
     void send_probe();
     void on_reply(const wire::reply& from);
-    void on_probe(const wire::probe& seen);
-    void on_refusal(const std::string& error_reply);
+    void on_answers(const wire::reply& from);
+    void on_probe(step asked, time_point asked_at, const wire::probe& seen);
+    [[nodiscard]] bool is_listed_twice();
+    void count_votes();
+    void on_refusal(step asked, const std::string& error_reply);
 
     environment* env_;
     const std::vector<node>* peers_;
+    agreement* terms_;
     std::size_t index_;
 
     stage stage_ = stage::backing_off;
@@ -77,15 +105,21 @@ private:
     /// Whether this node, and no other, votes for the server that it last saw.
     bool represents_server_ = false;
 
+    time_point ready_since_ = never;
+
     /// Never while a probe is under way.
     time_point next_probe_ = never;
 
-    /// When the oldest unanswered probe was sent.
-    time_point probed_at_ = never;
+    /// Its wall clock less this client's steady one.
+    std::optional<std::chrono::microseconds> clock_ahead_;
 
-    wire::script_set cached_scripts_;
+    /// Why it takes no new keys although it answers. Empty if it does.
+    std::string write_error_;
+
+    wire::server_hints known_;
     server_facts server_;
     restart_guard guard_;
+    prober prober_;
     core::link link_;
     outbox outbox_;
     pipeline pipeline_;

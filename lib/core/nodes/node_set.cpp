@@ -1,5 +1,7 @@
 #include "core/nodes/node_set.hpp"
 
+#include "core/nodes/diagnosis.hpp"
+
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
@@ -10,7 +12,7 @@ namespace redlock::core {
 node_set::node_set(environment& env)
     : env_{&env}, statuses_(env.settings.nodes.size()), batch_{env.settings} {
     for (std::size_t index = 0; index != statuses_.size(); ++index)
-        nodes_.emplace_back(env, nodes_, index);
+        nodes_.emplace_back(env, nodes_, terms_, index);
 }
 
 void node_set::connected(std::size_t link, const std::optional<credentials>& login) {
@@ -34,6 +36,24 @@ std::vector<hand_off> node_set::received(std::size_t link, std::string_view byte
     else
         subscribers_[link - size()].received(bytes, heard);
     return heard;
+}
+
+void node_set::withdraw_terms() {
+    for (node& each : nodes_)
+        each.withdraw_terms();
+}
+
+bool node_set::is_starting() const {
+    return terms_.is_starting() && !obstacle(current_answers(*this));
+}
+
+std::int64_t node_set::clock() const {
+    per_node<std::int64_t> clocks;
+    for (const node& each : nodes_) {
+        if (const std::optional<std::int64_t> reading = each.clock())
+            clocks.push_back(*reading);
+    }
+    return core::voters{clocks.size()}.completing(clocks).value_or(0);
 }
 
 void node_set::subscribe() {
@@ -117,7 +137,7 @@ bool node_set::announce() {
         const time_point subscribed_since =
             subscribers_.empty() ? never : subscribers_[index].since();
         const node_state state = each.state();
-        const time_point votes_from = each.guard().votes_from();
+        const time_point votes_from = each.votes_from();
         if (state == known.state && each.link().connection() == known.connection &&
             votes_from == known.votes_from && each.server().round_trip == known.server.round_trip &&
             subscribed_since == known.subscribed_since)
@@ -125,6 +145,8 @@ bool node_set::announce() {
         const node_state before = known.state;
         known = {state,         each.detail(),   votes_from, each.link().connection(),
                  each.server(), subscribed_since};
+        const auto clients = terms_.terms_on(index).clients();
+        known.terms.assign(clients.begin(), clients.end());
         if (state != before)
             log_change(index, before);
         changed = true;
@@ -153,12 +175,9 @@ void node_set::log_change(std::size_t index, node_state before) {
 }
 
 time_point node_set::deadline() const noexcept {
-    time_point next = never;
-    for (const node& each : nodes_) {
+    time_point next = terms_.deadline();
+    for (const node& each : nodes_)
         next = std::min(next, each.deadline());
-        if (each.state() == node_state::recovering)
-            next = std::min(next, each.guard().votes_from());
-    }
     for (const subscriber& each : subscribers_)
         next = std::min(next, each.deadline());
     return next;

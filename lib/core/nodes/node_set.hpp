@@ -2,6 +2,7 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/round.hpp"
+#include "core/nodes/agreement.hpp"
 #include "core/nodes/batch.hpp"
 #include "core/nodes/node.hpp"
 #include "core/nodes/subscriber.hpp"
@@ -25,6 +26,7 @@ struct node_status {
     connection_id connection = no_connection;
     server_facts server{};
     time_point subscribed_since = never;
+    std::vector<wire::client_terms> terms{};
 };
 
 /// All nodes together: starts rounds on them, and announces changes of their states.
@@ -53,6 +55,25 @@ public:
 
     /// Returns the hand-offs that the bytes tell of.
     std::vector<hand_off> received(std::size_t link, std::string_view bytes);
+
+    /// Must follow each change of the time.
+    void on_time() {
+        if (env_->now.steady >= terms_.deadline())
+            terms_.update();
+    }
+
+    /// `who` names this client in its terms.
+    void identify(std::string who) { terms_.identify(std::move(who)); }
+    void withdraw_terms();
+
+    /// Whether a call should wait, since the first connections have yet to show if there is a
+    /// quorum.
+    [[nodiscard]] bool is_starting() const;
+
+    [[nodiscard]] milliseconds longest_ttl() const noexcept { return terms_.longest_ttl(); }
+
+    /// The median of the nodes' wall clocks, in microseconds.
+    [[nodiscard]] std::int64_t clock() const;
 
     /// Starts the subscribers, unless they have been started.
     void subscribe();
@@ -93,6 +114,7 @@ private:
 
     environment* env_;
     std::vector<node> nodes_;
+    agreement terms_{*env_, nodes_};
     std::vector<subscriber> subscribers_;
     std::string channel_;
     std::vector<node_status> statuses_;

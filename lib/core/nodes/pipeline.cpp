@@ -3,6 +3,8 @@
 #include "wire/lock_value.hpp"
 #include "wire/replies.hpp"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -10,21 +12,28 @@ namespace redlock::core {
 namespace {
 
 answer read_ownership(const wire::element& from) {
-    return wire::read_integer(from) == 1 ? answer::granted : answer::absent;
+    return wire::read_integer(from) % 2 == 1 ? answer::granted : answer::absent;
+}
+
+holder read_holder(std::span<const wire::element> sighting) {
+    holder seen = wire::read_value(wire::read_text(sighting[1]));
+    seen.expires_in = wire::within_a_century(wire::read_integer(sighting[0]));
+    seen.count = static_cast<std::size_t>(wire::read_integer(sighting[2]));
+    return seen;
 }
 
 /// Zero for a reply that is not cut into equal parts.
 std::size_t elements_per_lock(const round& asked) {
     if (asked.asks<ask::wait, ask::revoke, ask::inspect>())
         return 4;
-    return asked.asks<ask::acquire, ask::fill, ask::scan>() ? 0 : 1;
+    return asked.asks<ask::acquire, ask::fill, ask::scan, ask::sift>() ? 0 : 1;
 }
 
 } // namespace
 
 void pipeline::expect(const batch& sent) {
-    for (const std::size_t rounds : sent.commands())
-        commands_.push_back({step::locks, rounds});
+    for (const auto& [rounds, occupies] : sent.commands())
+        commands_.push_back({occupies ? step::occupy : step::locks, rounds});
     rounds_.insert(rounds_.end(), sent.rounds().begin(), sent.rounds().end());
 }
 
@@ -42,7 +51,28 @@ std::vector<round_ptr> pipeline::pop() {
     return served;
 }
 
-void pipeline::read_answers(const wire::reply& from) {
+void pipeline::read_occupation(const wire::reply& from) {
+    const bool refused = from.type != wire::reply_type::integer;
+    const auto sighting = refused ? wire::read_array(from, 4) : std::span<const wire::element>{};
+    for (std::size_t left = commands_.front().rounds; left != 0; --left, rounds_.pop_front()) {
+        round& asked = *rounds_.front();
+        if (!refused || asked.asks<ask::release>())
+            continue;
+        node_detail said{node_, "the name is a key that is not a lock"};
+        if (sighting[1].type != wire::reply_type::nil && wire::read_integer(sighting[0]) >= 0) {
+            said.holder = read_holder(sighting);
+            said.text = said.holder->kind == key_kind::semaphore
+                            ? fmt::format("it has {} slots there, not {}", said.holder->slots,
+                                          asked.claim().slots)
+                            : "it is a lock without slots";
+        }
+        asked.add(std::move(said));
+        asked.record(node_, answer::conflict);
+    }
+    commands_.pop_front();
+}
+
+std::vector<round_ptr> pipeline::read_answers(const wire::reply& from, bool& waiters) {
     const std::size_t count = commands_.front().rounds;
     const bool all_released =
         rounds_.front()->asks<ask::release>() && from.type == wire::reply_type::integer;
@@ -50,18 +80,26 @@ void pipeline::read_answers(const wire::reply& from) {
     const auto results =
         width != 0 ? wire::read_array(from, width * count) : std::span<const wire::element>{};
 
+    if (rounds_.front()->asks<ask::release>())
+        waiters = !all_released || from.integer < 0;
+
+    std::vector<round_ptr> unfinished;
     // A round leaves the queue only after its part was read, in case that throws.
     for (std::size_t i = 0; i != count; ++i, rounds_.pop_front()) {
         round& asked = *rounds_.front();
         const answer given = all_released
                                  ? answer::granted
                                  : read_answer(asked, from, results.subspan(width * i, width));
-        if (asked.asks<ask::release>())
+        if (asked.asks<ask::release>()) {
+            if (!all_released && results[i].integer > 1)
+                unfinished.push_back(rounds_.front());
             asked.record(node_, given);
-        else if (!asked.asks<ask::fill>())
+        } else if (!asked.asks<ask::fill>()) {
             held_votes_.push_back({std::move(rounds_.front()), given});
+        }
     }
     commands_.pop_front();
+    return unfinished;
 }
 
 answer pipeline::read_answer(round& asked, const wire::reply& whole,
@@ -72,7 +110,7 @@ answer pipeline::read_answer(round& asked, const wire::reply& whole,
         return read_counter(asked, part.front());
     if (asked.asks<ask::release, ask::swap, ask::renew>())
         return read_ownership(part.front());
-    if (!asked.asks<ask::scan>())
+    if (!asked.asks<ask::scan, ask::sift>())
         return read_sighting(asked, part);
     asked.add({.node = node_, .scanned = wire::read_scan(whole)});
     return answer::granted;
@@ -92,45 +130,52 @@ answer pipeline::read_counter(round& asked, const wire::element& from) const {
 
 answer pipeline::read_sighting(round& asked, std::span<const wire::element> sighting) const {
     constexpr std::int64_t no_key = -2;
-    constexpr milliseconds century = std::chrono::years{100};
-    const milliseconds left = std::min(milliseconds{wire::read_integer(sighting[0])}, century);
+    const std::int64_t left = wire::read_integer(sighting[0]);
     const wire::element& value = sighting[1];
     asked.see_ticket(wire::read_integer(sighting[3]) % std::int64_t{wire::fence_limit});
-    if (left.count() == no_key)
+    if (left == no_key)
         return answer::absent;
     if (value.type == wire::reply_type::nil) {
         asked.add({node_, "the key is of another type"});
         return answer::conflict;
     }
-    if (left.count() < 0) {
+    if (left < 0) {
         asked.add({node_, "the key never expires"});
         return answer::conflict;
     }
-    holder seen = wire::read_value(wire::read_text(value));
-    seen.expires_in = left;
-    seen.count = static_cast<std::size_t>(wire::read_integer(sighting[2]));
+    holder seen = read_holder(sighting);
+    if (seen.kind == key_kind::semaphore && asked.asks<ask::wait>()) {
+        asked.add({.node = node_, .holder = std::move(seen)});
+        return answer::conflict;
+    }
     const bool is_ours = asked.asks<ask::wait>() && seen.value == asked.claim().value;
     asked.add({.node = node_, .holder = std::move(seen)});
     return is_ours ? answer::granted : answer::held;
 }
 
-void pipeline::confirm_votes(time_point votes_from) {
+void pipeline::confirm_votes(vote_window counted) {
     for (const auto& [asked, given] : held_votes_) {
         // A refused SET leaves nothing to release.
-        if (given == answer::held && asked->asks<ask::acquire, ask::take>())
+        if (given == answer::held && asked->asks<ask::acquire, ask::take>() &&
+            asked->claim().slots == 0)
             asked->claim().written.reset(node_);
 
         // That a renewal's key is missing is true whatever the node forgot, and calls for repair.
-        const bool counts = asked->started() >= votes_from ||
+        const bool counts = asked->started() >= counted.from ||
                             (asked->asks<ask::renew>() && given == answer::absent);
-        asked->record(node_, counts ? given : answer::recovering);
+        const bool is_unannounced = given == answer::granted && asked->started() > counted.until &&
+                                    !asked->asks<ask::scan, ask::sift>();
+        if (counts)
+            asked->record(node_, is_unannounced ? answer::interrupted : given);
+        else
+            asked->record(node_, answer::recovering);
     }
     held_votes_.clear();
 }
 
-void pipeline::discard_votes() {
+void pipeline::discard_votes(answer instead) {
     for (const vote& held : held_votes_)
-        held.round->record(node_, answer::interrupted);
+        held.round->record(node_, instead);
     held_votes_.clear();
 }
 

@@ -13,7 +13,27 @@
 namespace redlock::core {
 
 /// The kind of command that a reply is for.
-enum class step : std::uint8_t { auth, server_info, select, probe, epoch_read, locks };
+enum class step : std::uint8_t {
+    auth,
+    server_info,
+    select,
+    witness_check,
+    hello,
+    ignored,
+    info, ///< One section, for a server that denies INFO to scripts.
+    last_info_for_probe,
+    probe,
+    announcement, ///< A probe with this client's terms.
+    marker_read,
+    occupy,
+    locks
+};
+
+/// Which of a node's votes count.
+struct vote_window {
+    time_point from;
+    time_point until;
+};
 
 /// What one connection still has to answer, in order; turns the replies into rounds' answers.
 ///
@@ -23,7 +43,7 @@ class pipeline {
 public:
     explicit pipeline(std::size_t node) noexcept : node_{node} {}
 
-    void expect(step next) { commands_.push_back({next, 0}); }
+    void expect(step next, time_point asked_at = {}) { commands_.push_back({next, 0, asked_at}); }
     void expect(const batch& sent);
 
     [[nodiscard]] bool empty() const noexcept { return commands_.empty(); }
@@ -32,17 +52,24 @@ public:
     /// Throws `protocol_error` if nothing was asked.
     [[nodiscard]] step next() const;
 
+    /// When the next command was written, if `expect` was told.
+    [[nodiscard]] time_point asked_at() const noexcept { return commands_.front().asked_at; }
+
     /// Finishes the next command, and returns the rounds that it served.
     std::vector<round_ptr> pop();
 
     /// Finishes the next command, which is of `step::locks`, with its reply.
-    void read_answers(const wire::reply& from);
+    /// `waiters` is kept up to date. Returns the releases that must be sent again, to hand on.
+    std::vector<round_ptr> read_answers(const wire::reply& from, bool& waiters);
 
-    /// The marker is intact: the held votes count, for rounds that started from `votes_from` on.
-    void confirm_votes(time_point votes_from);
+    /// The same for `step::occupy`. A refusal becomes the answer of its rounds, before their own.
+    void read_occupation(const wire::reply& from);
+
+    /// The marker is intact: the held votes count, for rounds that started in the window.
+    void confirm_votes(vote_window counted);
 
     /// The marker has changed: the held votes mean nothing.
-    void discard_votes();
+    void discard_votes(answer instead = answer::interrupted);
 
     /// Gives this answer for everything outstanding. The replies are still expected.
     void answer_all(answer given);
@@ -54,6 +81,7 @@ private:
     struct command {
         core::step step;
         std::size_t rounds;
+        time_point asked_at{};
     };
 
     struct vote {

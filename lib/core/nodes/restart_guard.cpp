@@ -1,7 +1,5 @@
 #include "core/nodes/restart_guard.hpp"
 
-#include "core/base/validity.hpp"
-
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
@@ -10,28 +8,69 @@ namespace redlock::core {
 
 restart_guard::restart_guard(const settings& given) noexcept
     : guarded_{given.restart_guard},
-      recovery_time_{recovery_time(given.max_ttl, given.drift_factor)} {}
+      longest_gap_{given.health_check_interval + std::chrono::seconds{2}},
+      clock_{given.drift_factor} {}
 
-void restart_guard::observe(const wire::probe& seen, time_point now) {
-    const time_point recovered = now + recovery_time_ - seen.age;
-    marker_recovered_ = confirms(seen.epoch) ? std::min(marker_recovered_, recovered) : recovered;
+bool restart_guard::observe(const wire::probe& seen, time_point asked_at, time_point now) {
+    const bool is_new = seen.epoch != last_.epoch ||
+                        (seen.run_id != last_.run_id && !seen.run_id.empty() && !lacks_info());
+    const bool has_stepped = !is_new && clock_.has_jumped(seen.countdown, now);
+    // A new marker's age is no proof: the address may now lead to another server that has been
+    // running, or the clock that measures the age may have stepped.
+    const bool has_changed = is_new && !last_.epoch.empty();
+    if (has_changed)
+        changed_at_ = now;
+    if (has_stepped)
+        seen_step_ = now;
+    // Clients that connect later must be told of both, since they would believe the marker's age.
+    if (guarded_ && (has_stepped || (has_changed && now - seen.age < last_read_ - longest_gap_)))
+        stepped_after_ = std::min(stepped_after_, last_read_);
+    if (is_new || has_stepped)
+        clock_.reset();
+    if (is_new)
+        measuring_since_ = marker_since_ = never;
+    note_reading(seen.countdown, asked_at);
+
+    marker_since_ = std::min(marker_since_, now - seen.age);
     connected_at_ = std::min(connected_at_, now);
-
-    if (!seen.run_id.empty()) {
-        // The address may now lead to another server, whose own age says nothing about our keys.
-        if (!last_run_id_.empty() && seen.run_id != last_run_id_)
-            restart_recovered_ = now + recovery_time_;
-        last_run_id_ = seen.run_id;
-    }
+    // A client whose own clock stood still also sees a step. One that was measuring knows better.
+    const bool missed_step =
+        seen.step_seen.count() >= 0 && now - seen.step_after < measuring_since_;
+    recorded_step_ = missed_step ? now - seen.step_seen : long_ago;
     last_ = seen;
 
-    votes_from_ = guarded_ ? std::max(marker_recovered_, restart_recovered_) : long_ago;
     // Without INFO a restart from a snapshot keeps the marker, and shows only as a new connection.
-    if (lacks_info())
-        votes_from_ = std::max(votes_from_, connected_at_ + recovery_time_);
+    if (guarded_) {
+        forgot_at_ = std::max({marker_since_, changed_at_, seen_step_, recorded_step_,
+                               lacks_info() ? connected_at_ : long_ago});
+    }
+    return has_changed || has_stepped;
+}
+
+bool restart_guard::confirms(milliseconds countdown, time_point asked_at, time_point now) noexcept {
+    if (countdown.count() <= 0 || clock_.has_jumped(countdown, now) ||
+        clock_.has_gone_back(countdown))
+        return false;
+    note_reading(countdown, asked_at);
+    return true;
+}
+
+void restart_guard::note_reading(milliseconds countdown, time_point asked_at) noexcept {
+    clock_.note(countdown, asked_at);
+    if (measuring_since_ == never || asked_at - last_read_ > longest_gap_)
+        measuring_since_ = asked_at;
+    last_read_ = asked_at;
+}
+
+std::optional<milliseconds> restart_guard::unrecorded_step(time_point now) const noexcept {
+    return stepped_after_ != never ? std::optional{time_left(stepped_after_, now)} : std::nullopt;
 }
 
 std::string restart_guard::reason() const {
+    if (forgot_at_ == seen_step_)
+        return "its clock stepped forward, so locks may have expired early";
+    if (forgot_at_ == recorded_step_)
+        return "a client saw its clock step forward, or its address move to this server";
     if (lacks_info()) {
         return "INFO is denied or has no run_id, so every new connection waits out max_ttl; allow "
                "INFO to avoid that";
@@ -40,9 +79,9 @@ std::string restart_guard::reason() const {
 }
 
 bool restart_guard::same_server(const restart_guard& other) const noexcept {
-    if (!last_.run_id.empty() && !other.last_.run_id.empty())
+    if (!lacks_info() && !other.lacks_info())
         return last_.run_id == other.last_.run_id;
-    return confirms(other.last_.epoch);
+    return last_.epoch == other.last_.epoch;
 }
 
 } // namespace redlock::core

@@ -2,15 +2,17 @@
 
 #include "core/base/settings.hpp"
 #include "core/base/time.hpp"
-#include "wire/replies.hpp"
+#include "core/nodes/node_clock.hpp"
+#include "wire/probe.hpp"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace redlock::core {
 
-/// A node that forgot its keys could grant a lock that someone
-/// still holds, so its votes count only once every lease that it forgot has ended.
+/// Finds out when a node last forgot any key. It could then grant a lock that someone still holds,
+/// so its votes count only once every lease that it forgot has ended.
 class restart_guard {
 public:
     explicit restart_guard(const settings& given) noexcept;
@@ -18,21 +20,32 @@ public:
     /// The next probe is the first on a new connection.
     void reconnect() noexcept { connected_at_ = never; }
 
-    /// `now` must be after the reply arrived, so that every age errs on the young side.
-    void observe(const wire::probe& seen, time_point now);
+    /// `now` must be after the reply arrived, so that every age errs on the young side. Returns
+    /// whether the node has forgotten since the last probe.
+    bool observe(const wire::probe& seen, time_point asked_at, time_point now);
 
-    /// Requests that started from this time on get a vote.
-    [[nodiscard]] time_point votes_from() const noexcept { return votes_from_; }
+    /// Whether a reading of the marker shows that the node has neither lost it nor stepped its
+    /// clock.
+    [[nodiscard]] bool confirms(milliseconds countdown, time_point asked_at,
+                                time_point now) noexcept;
 
-    /// Whether the marker is still the one that `votes_from` rests on.
-    [[nodiscard]] bool confirms(std::string_view epoch) const noexcept {
-        return epoch == last_.epoch;
+    /// The same for a notice, which may overtake other readings.
+    [[nodiscard]] bool confirms(std::string_view epoch, milliseconds countdown,
+                                time_point now) const noexcept {
+        return epoch == last_.epoch && countdown.count() > 0 && !clock_.has_jumped(countdown, now);
     }
 
-    /// Whether reading the marker is too little, and every batch must end with a probe.
-    [[nodiscard]] bool needs_probes() const noexcept { return guarded_ && last_.forgets_silently; }
+    /// The latest that it can have been. Long ago if the guard is off.
+    [[nodiscard]] time_point forgot_at() const noexcept { return forgot_at_; }
 
-    [[nodiscard]] bool lacks_info() const noexcept { return guarded_ && last_.run_id.empty(); }
+    [[nodiscard]] const std::string& epoch() const noexcept { return last_.epoch; }
+
+    /// How long ago its clock can have stepped, if the node has yet to be told that it did.
+    [[nodiscard]] std::optional<milliseconds> unrecorded_step(time_point now) const noexcept;
+    void step_recorded() noexcept { stepped_after_ = never; }
+
+    /// Whether reading the marker is too little, and every batch must end with a look at INFO.
+    [[nodiscard]] bool needs_info() const noexcept { return guarded_ && last_.forgets_silently; }
 
     /// Why the node does not vote yet.
     [[nodiscard]] std::string reason() const;
@@ -41,14 +54,24 @@ public:
     [[nodiscard]] bool same_server(const restart_guard& other) const noexcept;
 
 private:
+    [[nodiscard]] bool lacks_info() const noexcept { return last_.run_id.empty(); }
+    void note_reading(milliseconds countdown, time_point asked_at) noexcept;
+
     bool guarded_;
-    duration recovery_time_;
+    duration longest_gap_;
     wire::probe last_;
-    std::string last_run_id_;
+    node_clock clock_;
+    time_point last_read_ = long_ago;
+    time_point measuring_since_ = never;
+    time_point stepped_after_ = never;
+
+    // Each is a time at which it may have forgotten.
     time_point connected_at_ = never;
-    time_point marker_recovered_ = never;
-    time_point restart_recovered_ = long_ago;
-    time_point votes_from_ = never;
+    time_point marker_since_ = never;
+    time_point changed_at_ = long_ago;
+    time_point seen_step_ = long_ago;
+    time_point recorded_step_ = long_ago;
+    time_point forgot_at_ = long_ago;
 };
 
 } // namespace redlock::core

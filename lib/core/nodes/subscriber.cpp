@@ -10,14 +10,10 @@
 
 namespace redlock::core {
 
-bool subscriber::partner_is_ready() const noexcept {
-    return partner_->state() == node_state::voting || partner_->state() == node_state::recovering;
-}
-
 void subscriber::update() {
     if (link_.is_open() && partner_->link().connection() != partners_connection_)
         disconnected();
-    if (now() < link_.retry_at() || !partner_is_ready())
+    if (now() < link_.retry_at() || !partner_->is_ready())
         return;
     link_.open();
     link_.timeout.start(now(), env_->settings.node_timeout);
@@ -28,6 +24,10 @@ void subscriber::connected(const std::optional<credentials>& login) {
     awaits_login_ = login.has_value();
     if (login)
         wire::write_auth(link_.output, login->user, login->password);
+    // The node's name may also lead to a replica, where its master would not find the subscription.
+    // That refuses this write, and the next connection tries the name's next address.
+    wire::write_empty_write(link_.output, env_->settings.keys.marker);
+    awaits_write_ = true;
     subscribe();
 }
 
@@ -45,7 +45,7 @@ void subscriber::disconnected() {
 
 time_point subscriber::deadline() const noexcept {
     return std::min(
-        {link_.timeout.deadline(), next_check_, partner_is_ready() ? link_.retry_at() : never});
+        {link_.timeout.deadline(), next_check_, partner_->is_ready() ? link_.retry_at() : never});
 }
 
 void subscriber::on_deadline() {
@@ -67,7 +67,10 @@ void subscriber::received(std::string_view bytes, std::vector<hand_off>& heard) 
 }
 
 void subscriber::on_reply(const wire::reply& from, std::vector<hand_off>& heard) {
-    if (from.type == wire::reply_type::error) {
+    const bool refused = from.type == wire::reply_type::error;
+    if (refused && awaits_write_ && !awaits_login_ && !from.text.starts_with("READONLY")) {
+        awaits_write_ = false;
+    } else if (refused) {
         disconnected();
         if (!wire::is_denial(from.text))
             return;
@@ -81,9 +84,13 @@ void subscriber::on_reply(const wire::reply& from, std::vector<hand_off>& heard)
         }
     } else if (std::exchange(awaits_login_, false)) {
         wire::read_ok(from);
-    } else if (std::optional<wire::grant_notice> notice = wire::read_push(from)) {
-        const bool is_vote = counts(*notice);
-        heard.push_back({index_, std::move(*notice), is_vote});
+    } else if (std::exchange(awaits_write_, false)) {
+        wire::read_integer(from);
+    } else if (!wire::is_subscription(from)) {
+        if (std::optional<wire::grant_notice> notice = wire::read_push(from)) {
+            const bool is_vote = counts(*notice);
+            heard.push_back({index_, std::move(*notice), is_vote});
+        }
     } else {
         if (since_ != never)
             link_.reset_back_off();
@@ -94,13 +101,15 @@ void subscriber::on_reply(const wire::reply& from, std::vector<hand_off>& heard)
 }
 
 /// No check of the marker follows a notice, so three things stand in for it. This connection is
-/// older than the request, so the server has not restarted since. The epoch shows that it was not
-/// flushed. And it has no other way to forget.
+/// older than the request, so the server has not restarted since. The notice shows that it was not
+/// flushed, and that its clock has not stepped. And it has no other way to forget.
 bool subscriber::counts(const wire::grant_notice& notice) const noexcept {
     const restart_guard& known = partner_->guard();
     const time_point started{notice.request.started};
-    return partner_is_ready() && started >= since_ && started <= now() &&
-           known.confirms(notice.epoch) && !known.needs_probes() && started >= known.votes_from();
+    const vote_window counted = partner_->counted();
+    return partner_->is_ready() && started >= since_ && started <= now() && notice.countdown &&
+           known.confirms(notice.epoch, *notice.countdown, now()) && !known.needs_info() &&
+           started >= counted.from && now() <= counted.until;
 }
 
 } // namespace redlock::core

@@ -46,7 +46,6 @@ public:
 
 private:
     [[nodiscard]] time_point now() const noexcept { return env_->now.steady; }
-    [[nodiscard]] bool partner_is_ready() const noexcept;
     [[nodiscard]] bool counts(const wire::grant_notice& notice) const noexcept;
     void subscribe();
     void on_reply(const wire::reply& from, std::vector<hand_off>& heard);
@@ -58,6 +57,7 @@ private:
     core::link link_;
 
     bool awaits_login_ = false;
+    bool awaits_write_ = false;
     bool denial_logged_ = false;
     connection_id partners_connection_ = no_connection;
     time_point since_ = never;

@@ -1,21 +1,20 @@
 -- Takes each value out of its lock and its queue, and hands the lock on.
--- KEYS: the flag, then the locks. ARGV: a value for each lock.
--- Returns whether each value held its lock or, in the usual case that all did, a single number.
+-- KEYS: the flag, the locks, and perhaps the keys of their queues. ARGV: a value for each lock.
+-- Returns whether each value held its lock, plus 2 if it may have waiters and the keys of the queues
+-- are missing. In the usual case that all held and none has waiters, it returns a single number,
+-- which is negative if other locks have.
 -- MGET reads a key of another type as missing.
-local values, wanted = redis.call('MGET', unpack(KEYS)), ARGV
-local usual = true
+local wanted = ARGV
+local values, has_queues = redis.call('MGET', unpack(KEYS, 1, #wanted + 1)), #KEYS > #wanted + 1
+local usual = has_queues or not values[1]
 for i = 1, #wanted do
   usual = usual and values[i + 1] == wanted[i]
 end
 if usual and values[1] then
-  local queues = {}
-  for i = 1, #wanted do
-    queues[i] = KEYS[i + 1] .. ':__redlock__:queue'
-  end
-  usual = redis.call('EXISTS', unpack(queues)) == 0
+  usual = redis.call('EXISTS', unpack(KEYS, #wanted + 3)) == 0
 end
 if usual then
-  return redis.call('DEL', unpack(KEYS, 2))
+  return redis.call('DEL', unpack(KEYS, 2, #wanted + 1)) * (values[1] and -1 or 1)
 end
 
 --#include holders.lua
@@ -23,9 +22,11 @@ end
 local held = {}
 for i = 1, #wanted do
   held[i] = drop(KEYS[i + 1], wanted[i]) and 1 or 0
-  if values[1] then
+  if values[1] and has_queues then
     leave(KEYS[i + 1], wanted[i])
     hand_on(KEYS[i + 1])
+  elseif values[1] then
+    held[i] = held[i] + 2
   end
 end
 return held

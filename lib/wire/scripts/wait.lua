@@ -1,6 +1,7 @@
 -- Joins each lock's queue, or stays in it, and takes the lock if it is the caller's turn.
--- KEYS: the flag, then the locks. ARGV: how long an entry lasts; then for each lock the value, the
--- ttl, the ticket, and the rest of the terms: "GRANTED-TTL REQUEST CHANNEL".
+-- KEYS: the flag, the locks, then the keys of their queues.
+-- ARGV: how long an entry lasts; then for each lock the value, the ttl, the ticket, and the rest
+-- of the terms: "GRANTED-TTL REQUEST CHANNEL".
 -- Returns a sighting of each lock.
 --#include holders.lua
 --#include queue.lua
@@ -21,14 +22,14 @@ local function enqueue(key, value, ticket, rest)
     end
   end
   redis.call('ZADD', queue, string.format('%.0f', ticket), value)
-  redis.call('HSET', terms, value, string.format('%d %d ', now(), now() + patience) .. rest)
+  redis.call('HSET', terms, value, string.format('%.0f %.0f ', now(), now() + patience) .. rest)
   redis.call('PEXPIRE', queue, patience)
   redis.call('PEXPIRE', terms, patience)
   redis.call('SET', KEYS[1], 1, 'PX', patience)
   return ticket
 end
 
-for i = 1, #KEYS - 1 do
+for i = 1, (#ARGV - 1) / 4 do
   local key = KEYS[i + 1]
   local value, ttl, ticket, rest = unpack(ARGV, 4 * i - 2, 4 * i + 1)
   local holder = start_of(key)

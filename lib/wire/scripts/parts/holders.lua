@@ -15,17 +15,21 @@ local function is_reader(value)
   return string.sub(value, 1, 17) == 'redlock/1:shared '
 end
 
--- How many share the lock, after removing those that have expired; and whether that freed it.
-local function readers(key)
-  if redis.call('TYPE', key).ok ~= 'zset' or redis.call('ZSCORE', key, our_set) ~= '0' then
-    return 0
-  end
+-- How many holders a set has, after removing those that have expired; and whether that freed it.
+local function count_holders(key)
   redis.call('ZREMRANGEBYSCORE', key, 1, now() - 1)
   local count = redis.call('ZCARD', key) - 1
   if count == 0 then
     redis.call('DEL', key)
   end
   return count, count == 0
+end
+
+local function readers(key)
+  if redis.call('TYPE', key).ok ~= 'zset' or redis.call('ZSCORE', key, our_set) ~= '0' then
+    return 0
+  end
+  return count_holders(key)
 end
 
 -- An earlier, longer grant may be what a holder's validity rests on.
@@ -35,15 +39,24 @@ local function live_for(key, ttl)
   end
 end
 
+-- Puts a value in a set of holders. A request that was delayed must not shorten what a later one
+-- has renewed, so an expiry only grows.
+local function add_holder(key, tag, value, ttl)
+  local expiry = tonumber(redis.call('ZSCORE', key, value) or 0)
+  redis.call('ZADD', key, 0, tag, math.max(expiry, now() + ttl), value)
+  live_for(key, ttl)
+end
+
 -- Whether the value holds the lock. If so, it lives for at least the ttl.
 local function keep(key, value, ttl)
   if is_reader(value) then
-    local expiry = readers(key) > 0 and redis.call('ZSCORE', key, value)
-    if not expiry then
-      return false
+    local holds = readers(key) > 0 and redis.call('ZSCORE', key, value)
+    if holds then
+      add_holder(key, our_set, value, ttl)
     end
-    redis.call('ZADD', key, math.max(tonumber(expiry), now() + ttl), value)
-  elseif redis.call('MGET', key)[1] ~= value then
+    return holds
+  end
+  if redis.call('MGET', key)[1] ~= value then
     return false
   end
   live_for(key, ttl)
@@ -59,8 +72,7 @@ local function take(key, value, ttl)
   if readers(key) == 0 and redis.call('EXISTS', key) == 1 then
     return false
   end
-  redis.call('ZADD', key, 0, our_set, now() + ttl, value)
-  live_for(key, ttl)
+  add_holder(key, our_set, value, ttl)
   return true
 end
 

@@ -20,31 +20,44 @@ local function leave(key, value)
   end
 end
 
+-- Whether a waiter's subscription has ended. PUBLISH also counts those who subscribe to patterns,
+-- so it is compared with a channel that nobody has by name.
+local function is_gone(channel)
+  local hearers = redis.pcall('PUBLISH', channel, '')
+  return hearers == 0 or hearers == redis.pcall('PUBLISH', channel .. ':', '')
+end
+
 -- Grants the lock to the waiters at the head, as far as its holders allow, and tells all but the
 -- caller. Returns whether a newcomer would have to wait behind one.
+--
+-- A grant is never taken back once its notice is out, whatever PUBLISH counts: a replica may pass
+-- the notice on. A request that ends in @ asks to be checked on first, and for the marker's PTTL.
 local function hand_on(key, caller)
-  local queue = queue_of(key)
+  local queue, marker = queue_of(key), string.sub(KEYS[1], 1, -8) .. 'marker'
   while true do
     local head = redis.call('ZRANGE', queue, 0, 0)[1]
     if not head then
       return false
     end
     local asked_at, ttl, request, channel = terms_of(key, head)
-    local present = asked_at
-    if present and not take(key, head, ttl) then
+    if asked_at and not take(key, head, ttl) then
       return true
     end
     leave(key, head)
-    if present and head ~= caller and channel ~= '' then
-      local epoch = redis.call('HGET', string.sub(KEYS[1], 1, -8) .. 'marker', 'epoch') or ''
-      local notice = string.format('%s %d %s', request, now() - asked_at + ttl, epoch)
-      -- If nobody listens, the waiter is dead, and cannot have counted the grant.
-      if redis.pcall('PUBLISH', channel, notice) == 0 then
+    local granted = asked_at
+    if granted and head ~= caller and channel ~= '' then
+      local checked = string.sub(request, -1) == '@'
+      if checked and is_gone(channel) then
         drop(key, head)
-        present = false
+        granted = false
+      else
+        local clock = checked and string.format('%.0f', redis.call('PTTL', marker)) or ''
+        redis.pcall('PUBLISH', channel,
+                    string.format('%s%s %.0f %s', request, clock, now() - asked_at + ttl,
+                                  redis.call('HGET', marker, 'epoch') or ''))
       end
     end
-    if present and not is_reader(head) then
+    if granted and not is_reader(head) then
       return true
     end
   end

@@ -1,0 +1,347 @@
+#include "core/nodes/agreement.hpp"
+
+#include "core/base/validity.hpp"
+#include "core/nodes/node.hpp"
+#include "wire/lock_value.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace redlock::core {
+namespace {
+
+bool contains(const std::vector<std::string>& epochs, const std::string& epoch) {
+    return std::ranges::find(epochs, epoch) != epochs.end();
+}
+
+std::string name_of(const wire::client_terms& other) {
+    holder who = wire::read_value(other.who);
+    if (who.kind == key_kind::foreign)
+        return "another client";
+    who.kind = key_kind::record; // Which is shown without a time left.
+    return to_string(who);
+}
+
+} // namespace
+
+agreement::agreement(environment& env, const std::vector<node>& nodes)
+    : env_{&env},
+      nodes_{&nodes},
+      own_{env.settings.nodes.size(), env.settings.max_ttl,
+           std::chrono::ceil<milliseconds>(
+               recovery_time(env.settings.max_ttl, env.settings.drift_factor))},
+      members_(own_.nodes) {}
+
+wire::announcement agreement::announce_to(std::size_t index) {
+    using enum wire::announcement::mode;
+    member& to = members_[index];
+    wire::announcement made{.how = may_have_leases_ ? read : withdraw,
+                            .terms = own_,
+                            .good_for = std::chrono::ceil<milliseconds>(
+                                at_most(good_for, env_->settings.drift_factor))};
+    if (announcing_) {
+        made.how = insisting_ ? insist : offer;
+        made.known.assign(to.view.places().begin(), to.view.places().end());
+        made.offered = offer_;
+        to.last_sent = now();
+        to.tries += to.wants_probe ? 1 : 0;
+    }
+    to.unanswered.push_back({now(), made.offered});
+    to.wants_probe = false;
+    return made;
+}
+
+void agreement::hear(std::size_t index, const wire::probe& seen) {
+    member& from = members_[index];
+    wire::expect(!from.unanswered.empty());
+    sent_announcement sent = std::move(from.unanswered.front());
+    from.unanswered.pop_front();
+    if (!seen.has_terms)
+        return;
+    from.view.read(seen, now(), env_->settings.drift_factor);
+    from.heard_at = now();
+    first_heard_ = std::min(first_heard_, now());
+    from.good_until = seen.accepted ? sent.at + good_for : long_ago;
+    from.placed = std::move(sent.offered);
+    std::erase_if(from.placed, [&](const std::string& epoch) {
+        return !seen.accepted || !from.view.has_place(own_.nodes, epoch);
+    });
+}
+
+void agreement::note_loss(std::size_t index) {
+    member& lost = members_[index];
+    for (terms_view::client known : lost.view.clients()) {
+        known.expires = now() + known.hold; // It may have announced until just now.
+        std::erase_if(remembered_, [&](const auto& older) { return older.hold <= known.hold; });
+        remembered_.push_back(std::move(known));
+    }
+    lost.good_until = lost.withheld_until = long_ago;
+    lost.refused_since = never;
+}
+
+milliseconds agreement::longest_ttl() const noexcept {
+    milliseconds longest = own_.max_ttl;
+    for (const member& each : members_) {
+        for (const terms_view::client& other : each.view.clients())
+            longest = std::max(longest, other.max_ttl);
+    }
+    return longest;
+}
+
+void agreement::update() {
+    deadline_ = never;
+    for (member& each : members_)
+        deadline_ = std::min(deadline_, each.view.expire(now()));
+    std::erase_if(remembered_, [&](const auto& each) { return each.expires <= now(); });
+    for (std::size_t index = 0; index != members_.size(); ++index)
+        members_[index].standing = recovery_of(index);
+
+    const bool heard_all = has_heard_all();
+    const std::optional<standing> conflict = weigh_rival();
+    // A newcomer that can have no lease stays silent. It would otherwise lengthen the others'
+    // waits, or get to a node that restarted before they do.
+    announcing_ = conflict ? insisting_ : heard_all && (established_ || could_have_quorum());
+    choose_offer();
+    for (std::size_t index = 0; index != members_.size(); ++index)
+        pursue(index);
+
+    std::size_t agreed = 0;
+    for (std::size_t index = 0; index != members_.size(); ++index) {
+        member& each = members_[index];
+        if (conflict)
+            each.standing = *conflict;
+        else if (each.standing.state == node_state::voting && (!heard_all || awaits_replies(index)))
+            each.standing.state = node_state::connecting;
+
+        const bool has_place = !env_->settings.restart_guard ||
+                               contains(each.placed, (*nodes_)[index].guard().epoch());
+        each.votes_until = has_place ? each.good_until : long_ago;
+        if (!announcing_) // No quorum is possible, and its answers only go into reports.
+            each.votes_until = never;
+        const bool votes = (*nodes_)[index].is_ready() && each.standing.state == node_state::voting;
+        agreed += votes && has_our_terms(each) ? 1U : 0U;
+        starting_ = starting_ && !votes;
+    }
+    established_ = established_ || all().is_quorum(agreed);
+    may_have_leases_ = may_have_leases_ || established_;
+}
+
+/// How long it waits for a node that may have stopped answering, before it goes on without it.
+duration agreement::patience() const noexcept {
+    return std::min<duration>(env_->settings.node_timeout, std::chrono::seconds{1});
+}
+
+bool agreement::has_our_terms(const member& each) const noexcept {
+    return each.good_until + own_.max_ttl > now();
+}
+
+/// If so, it also arranges to judge anew at that time.
+bool agreement::is_before(time_point time) noexcept {
+    if (now() < time)
+        deadline_ = std::min(deadline_, time);
+    return now() < time;
+}
+
+bool agreement::has_heard_all() {
+    if (!heard_all_ && first_heard_ != never) {
+        heard_all_ = std::ranges::none_of(*nodes_, &node::is_expected) ||
+                     !is_before(first_heard_ + patience());
+    }
+    return heard_all_;
+}
+
+standing agreement::recovery_of(std::size_t index) {
+    const restart_guard& guard = (*nodes_)[index].guard();
+    time_point recovered =
+        guard.forgot_at() + recovery_time(own_.max_ttl, env_->settings.drift_factor);
+    const terms_view::client* longest = nullptr;
+    const auto wait_for = [&](const terms_view::client& other) {
+        const time_point leases_end = std::min(guard.forgot_at() + other.hold, other.expires);
+        if (other.max_ttl > own_.max_ttl && leases_end > recovered) {
+            recovered = leases_end;
+            longest = &other;
+        }
+    };
+    std::ranges::for_each(remembered_, wait_for);
+    for (const member& each : members_)
+        std::ranges::for_each(each.view.clients(), wait_for);
+
+    if (!is_before(recovered))
+        return {node_state::voting, recovered};
+    return {node_state::recovering, recovered,
+            longest == nullptr
+                ? guard.reason()
+                : fmt::format("{}, and {} has a max_ttl of {:g} s", guard.reason(),
+                              name_of(*longest), interval{longest->max_ttl}.count())};
+}
+
+/// The one that announced last, and with a name if there is one.
+std::optional<agreement::rival> agreement::find_rival() const {
+    std::optional<rival> found;
+    const auto rank = [](const terms_view::client& one) {
+        return std::tuple{!one.is_silent, !one.who.empty(), one.good_until};
+    };
+    for (std::size_t index = 0; index != members_.size(); ++index) {
+        for (const terms_view::client& other : members_[index].view.clients()) {
+            if (sizes_conflict(own_.nodes, other.nodes) &&
+                (!found || rank(other) > rank(found->terms)))
+                found = rival{other, index};
+        }
+    }
+    return found;
+}
+
+/// The standing of every node, if a rival keeps this client from locking. To leave out only the
+/// nodes that have the rival would be too little: the rest may still make a quorum.
+std::optional<standing> agreement::weigh_rival() {
+    const std::optional<rival> found = find_rival();
+    rival_since_ = found ? std::min(rival_since_, now()) : never;
+
+    // A rival gets in beside a running client only on nodes that this one could not reach.
+    const auto accepted =
+        std::ranges::count_if(members_, [&](const member& each) { return has_our_terms(each); });
+    insisting_ = found && established_ && own_.nodes > found->terms.nodes &&
+                 all().is_quorum(static_cast<std::size_t>(accepted));
+    if (found && !insisting_) {
+        established_ = false;
+        if (found->terms.good_until > rival_since_ + (2 * good_for))
+            barred_by_ = found;
+    }
+    // With the shorter list, it cannot tell a rival that has gone from one that is cut off.
+    if (!found && barred_by_ && own_.nodes > barred_by_->terms.nodes &&
+        std::ranges::all_of(*nodes_, &node::is_ready))
+        barred_by_.reset();
+    if (!found && !barred_by_)
+        return std::nullopt;
+
+    const auto& [other, where] = found ? *found : *barred_by_;
+    const std::string fact =
+        fmt::format("{} uses {} with a list of {} nodes, and this client lists {}", name_of(other),
+                    env_->settings.nodes[where].label(), other.nodes, own_.nodes);
+    if (insisting_ || (!barred_by_ && other.is_silent))
+        return standing{node_state::recovering, other.expires, fact + "; its locks must end first"};
+    return standing{node_state::misconfigured, never,
+                    fact + "; restart the wrong one with the same nodes, or give unrelated "
+                           "services a group each"};
+}
+
+bool agreement::could_have_quorum() const {
+    std::size_t count = 0;
+    for (std::size_t index = 0; index != members_.size(); ++index) {
+        const node& each = (*nodes_)[index];
+        const bool votes = each.is_ready() && members_[index].standing.state == node_state::voting;
+        count += votes || each.is_expected() ? 1U : 0U;
+    }
+    return all().is_quorum(count);
+}
+
+/// Without the restart guard, a new server may take an old one's place at once.
+void agreement::choose_offer() {
+    const std::vector<std::string> before = std::exchange(offer_, {});
+    for (std::size_t index = 0; index != members_.size() && env_->settings.restart_guard; ++index) {
+        member& each = members_[index];
+        // After a pause, the server that it last heard may have gone.
+        if (!(*nodes_)[index].is_ready() ||
+            !is_before(each.heard_at + env_->settings.health_check_interval + good_for))
+            continue;
+        offer_.push_back((*nodes_)[index].guard().epoch());
+        if (std::optional<standing> refusal = lack_of_room(index)) {
+            offer_.pop_back();
+            if (refusal->votes_from > each.standing.votes_from)
+                each.standing = std::move(*refusal);
+        }
+    }
+    if (offer_ != before) {
+        for (member& each : members_)
+            each.tries = 0;
+    }
+}
+
+/// What keeps the server that was last added to the offer from a place, or null. On each node that
+/// is the place that will be free first, and of those it is the last.
+const terms_view::place* agreement::place_in_the_way() const {
+    const auto rank = [&](const terms_view::place& taken) {
+        const bool is_ours = std::ranges::any_of(*nodes_, [&](const node& each) {
+            return each.is_ready() && each.guard().epoch() == taken.epoch;
+        });
+        return std::pair{is_ours, taken.expires};
+    };
+    const terms_view::place* last = nullptr;
+    for (const member& each : members_) {
+        if (each.view.has_place(own_.nodes, offer_.back()) ||
+            each.view.has_room(own_.nodes, offer_))
+            continue;
+        const terms_view::place& first = *std::ranges::min_element(each.view.places(), {}, rank);
+        if (last == nullptr || first.expires > last->expires)
+            last = &first;
+    }
+    return last;
+}
+
+/// Why that server, which is this node's, cannot have a place, if it cannot.
+std::optional<standing> agreement::lack_of_room(std::size_t index) {
+    constexpr const char* replaced = "clients used another server in its place until lately";
+    constexpr const char* differs = "other clients list another server in its place; give all "
+                                    "clients the same nodes, and stop a server that was replaced";
+    member& each = members_[index];
+    const terms_view::place* taken = place_in_the_way();
+    each.refused_since = taken != nullptr ? std::min(each.refused_since, now()) : never;
+    if (taken == nullptr && !is_before(each.withheld_until))
+        return std::nullopt;
+    if (taken == nullptr)
+        return standing{node_state::recovering, each.withheld_until, replaced};
+
+    // After a restart that is its own old place, which clients may offer a little longer.
+    const restart_guard& guard = (*nodes_)[index].guard();
+    const time_point free_from = std::max(taken->expires, each.withheld_until);
+    if (taken->good_until < guard.forgot_at() + (2 * good_for))
+        return standing{node_state::recovering, free_from, each.standing.reason.empty() ? guard.reason() : each.standing.reason};
+    if (taken->is_silent)
+        return standing{node_state::recovering, free_from, replaced};
+    if (taken->good_until <
+        std::max(each.refused_since, guard.forgot_at() + own_.hold) + (2 * good_for))
+        return standing{node_state::recovering, free_from, differs};
+
+    // If the other server restarts, it should get its place back, and not lose a race for it.
+    each.withheld_until = taken->expires + own_.hold;
+    return standing{node_state::misconfigured, never, differs};
+}
+
+/// Has the node probed until it has this client's terms and offer.
+void agreement::pursue(std::size_t index) {
+    constexpr unsigned most_tries = 4; // Then it is left to the health checks.
+    member& each = members_[index];
+    const auto is_placed = [&](const std::string& epoch) { return contains(each.placed, epoch); };
+    each.wants_probe = each.is_awaited = false;
+    if (!announcing_ || !(*nodes_)[index].is_ready() ||
+        (is_before(each.good_until + own_.max_ttl) && std::ranges::all_of(offer_, is_placed))) {
+        each.tries = 0;
+        each.behind_since = never;
+        return;
+    }
+    if (each.unanswered.empty()) {
+        each.wants_probe = each.tries < most_tries;
+        each.behind_since = each.wants_probe ? now() : long_ago;
+    }
+    each.behind_since = std::min(each.behind_since, now());
+    each.is_awaited = is_before(each.behind_since + patience());
+}
+
+/// Whether a node has yet to accept this client's terms, or to give this server its place.
+bool agreement::awaits_replies(std::size_t index) const {
+    if (!announcing_)
+        return false;
+    const std::string& epoch = (*nodes_)[index].guard().epoch();
+    const bool needs_place = env_->settings.restart_guard;
+    if (needs_place && !contains(offer_, epoch))
+        return true;
+    return std::ranges::any_of(members_, [&](const member& each) {
+        return each.is_awaited &&
+               (!has_our_terms(each) || (needs_place && !contains(each.placed, epoch)));
+    });
+}
+
+} // namespace redlock::core

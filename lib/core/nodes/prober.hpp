@@ -1,0 +1,80 @@
+#pragma once
+
+#include "core/base/environment.hpp"
+#include "core/nodes/agreement.hpp"
+#include "core/nodes/handshake.hpp"
+#include "core/nodes/pipeline.hpp"
+#include "core/nodes/restart_guard.hpp"
+#include "wire/probe.hpp"
+
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace redlock::core {
+
+/// Writes what checks on one node: its probes, and the check that ends each batch of votes.
+///
+/// Some servers deny INFO to scripts. For those it runs INFO itself and passes the text to the
+/// probe, and after a batch it compares the text with the one that the last probe had.
+class prober {
+public:
+    /// The connection to write to, and what it has to answer.
+    struct target {
+        std::string& out;
+        pipeline& expected;
+        restart_guard& guard;
+        const server_facts& server;
+    };
+
+    prober(environment& env, agreement& terms, std::size_t index)
+        : env_{&env},
+          terms_{&terms},
+          index_{index},
+          witness_{env.settings.keys.marker, env.settings.nodes[index].database} {}
+
+    [[nodiscard]] const wire::witness& witness() const noexcept { return witness_; }
+
+    /// The next probe is the first on a new connection.
+    void reconnect() noexcept;
+
+    /// Starts a probe that exchanges terms.
+    void probe(const target& to);
+    void end_batch(const target& to);
+
+    /// Takes the reply to `step::info` or `step::last_info_for_probe`.
+    void on_info(step asked, const wire::reply& from, const target& to);
+
+    /// A probe has been answered.
+    void on_probe();
+
+    /// Whether it has started a probe that has not been answered.
+    [[nodiscard]] bool is_probing() const noexcept { return awaits_info_ || unanswered_ != 0; }
+
+    /// A probe has said that it needs the text of INFO. Returns false if it had that.
+    [[nodiscard]] bool on_info_needed() noexcept { return !std::exchange(runs_info_, true); }
+
+    /// Whether the text of INFO that came after a batch shows no loss.
+    [[nodiscard]] bool info_confirms();
+
+private:
+    void write_info(const target& to, step last);
+    void write_probe(const target& to, bool with_terms);
+
+    environment* env_;
+    agreement* terms_;
+    std::size_t index_;
+    wire::witness witness_;
+    bool runs_info_ = false;
+    bool awaits_info_ = false;
+    std::size_t unanswered_ = 0;
+    std::string info_;
+
+    // Of the texts in the probes that are under way, and in the last one that was answered.
+    std::deque<std::string> sent_signs_;
+    std::string probed_signs_;
+};
+
+} // namespace redlock::core
