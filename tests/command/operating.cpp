@@ -158,7 +158,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
              {"run --wait 1,5s lock -- true", "such as 500ms"},
              {"run --wait=-1s lock -- true", "such as 500ms"},
              {"run --ttl 1m lock -- true", "raise --max-ttl"},
-             {"run --at-least 0s lock -- true", "from 1ms"},
+             {"run --at-least 0s lock -- true", "from 1 ms"},
              {"run -n --wait 1s lock -- true", "excludes"},
              {"run -E 256 lock -- true", "256 not in range"},
              {"cron '* * *' lock -- true", "3 fields"},

@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(a_missing_program_or_a_bad_name_takes_no_turn) {
     BOOST_TEST(sh("$R run --at-least 1h lock -- echo ran").output == "ran\n");
     for (const support::redis_server& node : nodes)
         node.command({"SET", "data", "1"});
-    refuses("$R cron @daily data -- true", 64, "not a lock");
+    refuses("$R cron @daily data -- true", 64, "in use for something else");
 }
 
 BOOST_AUTO_TEST_CASE(shared_runs_exclude_only_the_others) {

@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(both_versions_take_turns_with_rising_fences_under_the_relea
 BOOST_AUTO_TEST_CASE(each_version_reads_and_respects_what_the_other_has_stored) {
     for (const std::string order : {"A=$OLD B=$NEW", "A=$NEW B=$OLD"}) {
         const shell_result result = sh(prelude + order + R"sh(
-            $A run --task first lock -- $B status lock | head -1 | cut -d' ' -f2,9
+            $A run --task first lock -- $B status lock | head -1 | cut -d' ' -f2,10
             $A run --slots 1 pool -- env -u REDLOCK_HELD $B run -n --slots 1 pool -- true 2>said; echo $?
             $A run --at-least 1h job -- true; $B run --at-least 1h job -- true 2>said; echo $?
             $B break job:__ran__ >said)sh");

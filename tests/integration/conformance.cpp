@@ -57,7 +57,8 @@ struct both_servers {
         const auto lines_of = [&](const std::string& reply) {
             words lines;
             boost::split(lines,
-                         std::regex_replace(std::regex_replace(reply, marker, "$1$2$3$4\n"), entry_times, "$1"),
+                         std::regex_replace(std::regex_replace(reply, marker, "$1$2$3$4\n"),
+                                            entry_times, "$1"),
                          [](char each) { return each == '\n'; });
             std::ranges::sort(lines); // Entries are in the order of their times.
             return lines;

@@ -106,11 +106,7 @@ BOOST_FIXTURE_TEST_CASE(nor_does_a_running_spare_at_a_nodes_address, bare_majori
     hold();
     addresses[1] = spare.address();
     b = client{thread, guarded_options(addresses)};
-    a.async_close(asio::use_future).get();
-    const auto closed = std::chrono::steady_clock::now();
-    const std::chrono::milliseconds left{std::stoi(nodes[0].command({"PTTL", "lock"}))};
-    BOOST_TEST(acquire(b, "lock").valid());
-    BOOST_TEST((std::chrono::steady_clock::now() - closed >= left - 2ms));
+    check_that_b_waits_for_a();
 }
 
 BOOST_AUTO_TEST_CASE(nor_does_one_whose_clock_steps_forward) {

@@ -298,7 +298,8 @@ std::optional<standing> agreement::lack_of_room(std::size_t index) {
     const restart_guard& guard = (*nodes_)[index].guard();
     const time_point free_from = std::max(taken->expires, each.withheld_until);
     if (taken->good_until < guard.forgot_at() + (2 * good_for))
-        return standing{node_state::recovering, free_from, each.standing.reason.empty() ? guard.reason() : each.standing.reason};
+        return standing{node_state::recovering, free_from,
+                        each.standing.reason.empty() ? guard.reason() : each.standing.reason};
     if (taken->is_silent)
         return standing{node_state::recovering, free_from, replaced};
     if (taken->good_until <
