@@ -146,7 +146,8 @@ BOOST_AUTO_TEST_CASE(the_probe_sees_the_same_after_each_way_of_forgetting) {
     fake.restart(fake.keys());
     compare_probe();
 
-    real.command({"CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "volatile-ttl"});
+    real.command({"CONFIG", "SET", "maxmemory", "1gb"},
+                 {{"CONFIG", "SET", "maxmemory-policy", "volatile-ttl"}});
     fake.config.evicting = true;
     compare({"SET", "lock", "x", "NX", "PX", "60000"});
     compare_probe();
@@ -157,6 +158,8 @@ BOOST_AUTO_TEST_CASE(the_probe_sees_the_same_after_each_way_of_forgetting) {
     compare({"SET", "lock", "x", "NX", "PX", "60000"});
     compare_probe();
 
+    real.command({"CONFIG", "SET", "maxmemory", "1gb"});
+    fake.config.full = false;
     compare({"FLUSHALL"});
     compare_probe();
 

@@ -28,8 +28,8 @@ BOOST_AUTO_TEST_CASE(a_holder_whose_traffic_is_swallowed_is_told_before_another_
     BOOST_TEST(taken.fence() > held.fence());
 
     for (support::fault_proxy& proxy : proxies) {
+        proxy.requests(flow::pass); // First, or the new connection might be swallowed too.
         proxy.cut();
-        proxy.requests(flow::pass);
     }
     BOOST_TEST(release(held) == release_status::not_held);
     BOOST_TEST(acquire(a, "lock", {.timeout = 1s}).report().code == errc::busy);

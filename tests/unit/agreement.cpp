@@ -146,6 +146,18 @@ BOOST_AUTO_TEST_CASE(a_server_gets_its_place_back_after_a_restart_and_loses_it_w
     BOOST_TEST(second.state_of(2) == node_state::voting);
 }
 
+BOOST_AUTO_TEST_CASE(a_server_that_keeps_forgetting_takes_no_others_place) {
+    client& only = fleet_member();
+    for (int second = 0; second != 40; ++second) {
+        nodes[0].restart();
+        if (second == 20)
+            nodes[1].restart();
+        run_for(1s);
+    }
+    BOOST_TEST(only.state_of(1) == node_state::voting);
+    BOOST_TEST(only.valid(await(only.try_acquire("another"))));
+}
+
 BOOST_AUTO_TEST_CASE(an_address_that_moves_to_a_running_spare_gives_a_new_client_no_second_lease) {
     client& holder = add_client({}, {0, 1, 2});
     cut_off(holder, {2});

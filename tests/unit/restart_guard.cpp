@@ -199,6 +199,29 @@ BOOST_AUTO_TEST_CASE(a_client_that_connects_after_a_step_is_told_of_it) {
     BOOST_TEST(!is_taken_by(add_client()));
 }
 
+BOOST_AUTO_TEST_CASE(it_keeps_that_in_mind_when_the_clock_is_set_back) {
+    hold();
+    nodes[1].clock.offset += 30s;
+    run_for(1100ms);
+    a->paused = true;
+    run_for(2s);
+    client& newcomer = connected_client();
+    run_for(2500ms);
+    nodes[1].redis().execute({"DEL", "lock"}); // Redis would have by now, since it has expired.
+    nodes[1].clock.offset -= 30s;
+    run_for(1100ms);
+    BOOST_TEST(!is_taken_by(newcomer));
+}
+
+BOOST_AUTO_TEST_CASE(a_step_is_told_again_if_the_connection_breaks_first) {
+    hold();
+    nodes[1].clock.offset += 30s;
+    BOOST_TEST_REQUIRE(run_until([&] { return a->state_of(1) == node_state::recovering; }));
+    reset(*a, 1);
+    run_for(1s);
+    BOOST_TEST(!is_taken_by(add_client()));
+}
+
 BOOST_AUTO_TEST_CASE(a_clock_that_is_corrected_just_after_boot_does_not_age_the_node) {
     // A lone node has only the clients that knew it before; one of three also has the others.
     for (const std::size_t count : {1U, 3U}) {

@@ -7,6 +7,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -238,10 +239,17 @@ bool agreement::could_have_quorum() const {
     return all().is_quorum(count);
 }
 
-/// Without the restart guard, a new server may take an old one's place at once.
 void agreement::choose_offer() {
+    if (!env_->settings.restart_guard) // Then a new server may take an old one's place at once.
+        return;
+    // The oldest go first, or a server that keeps forgetting would take every place that is freed.
+    std::vector<std::size_t> by_age(members_.size());
+    std::iota(by_age.begin(), by_age.end(), std::size_t{0});
+    std::ranges::sort(by_age, {}, [&](std::size_t index) {
+        return std::pair{(*nodes_)[index].guard().forgot_at(), index};
+    });
     const std::vector<std::string> before = std::exchange(offer_, {});
-    for (std::size_t index = 0; index != members_.size() && env_->settings.restart_guard; ++index) {
+    for (const std::size_t index : by_age) {
         member& each = members_[index];
         // After a pause, the server that it last heard may have gone.
         if (!(*nodes_)[index].is_ready() ||
@@ -254,7 +262,7 @@ void agreement::choose_offer() {
                 each.standing = std::move(*refusal);
         }
     }
-    if (offer_ != before) {
+    if (!std::ranges::is_permutation(offer_, before)) {
         for (member& each : members_)
             each.tries = 0;
     }

@@ -58,7 +58,8 @@ void prober::write_probe(const target& to, bool with_terms) {
         .announcement = with_terms ? std::optional{terms_->announce_to(index_)} : std::nullopt};
     wire::write_probe(to.out, env_->settings.keys, asked);
     to.expected.expect(with_terms ? step::announcement : step::probe, env_->now.steady);
-    to.guard.step_recorded();
+    if (asked.stepped_within)
+        to.guard.step_sent(env_->now.steady);
     ++unanswered_;
 }
 

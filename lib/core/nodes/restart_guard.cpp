@@ -22,9 +22,13 @@ bool restart_guard::observe(const wire::probe& seen, time_point asked_at, time_p
         changed_at_ = now;
     if (has_stepped)
         seen_step_ = now;
+    if (asked_at > step_sent_at_)
+        stepped_after_ = step_sent_at_ = never;
     // Clients that connect later must be told of both, since they would believe the marker's age.
-    if (guarded_ && (has_stepped || (has_changed && now - seen.age < last_read_ - longest_gap_)))
+    if (guarded_ && (has_stepped || (has_changed && now - seen.age < last_read_ - longest_gap_))) {
         stepped_after_ = std::min(stepped_after_, last_read_);
+        step_sent_at_ = never;
+    }
     if (is_new || has_stepped)
         clock_.reset();
     if (is_new)
@@ -34,9 +38,8 @@ bool restart_guard::observe(const wire::probe& seen, time_point asked_at, time_p
     marker_since_ = std::min(marker_since_, now - seen.age);
     connected_at_ = std::min(connected_at_, now);
     // A client whose own clock stood still also sees a step. One that was measuring knows better.
-    const bool missed_step =
-        seen.step_seen.count() >= 0 && now - seen.step_after < measuring_since_;
-    recorded_step_ = missed_step ? now - seen.step_seen : long_ago;
+    if (seen.step_seen.count() >= 0 && asked_at - seen.step_after < measuring_since_)
+        recorded_step_ = now - seen.step_seen;
     last_ = seen;
 
     // Without INFO a restart from a snapshot keeps the marker, and shows only as a new connection.
@@ -63,7 +66,9 @@ void restart_guard::note_reading(milliseconds countdown, time_point asked_at) no
 }
 
 std::optional<milliseconds> restart_guard::unrecorded_step(time_point now) const noexcept {
-    return stepped_after_ != never ? std::optional{time_left(stepped_after_, now)} : std::nullopt;
+    if (stepped_after_ == never || step_sent_at_ != never)
+        return std::nullopt;
+    return time_left(stepped_after_, now);
 }
 
 std::string restart_guard::reason() const {

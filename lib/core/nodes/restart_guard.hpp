@@ -18,7 +18,7 @@ public:
     explicit restart_guard(const settings& given) noexcept;
 
     /// The next probe is the first on a new connection.
-    void reconnect() noexcept { connected_at_ = never; }
+    void reconnect() noexcept { connected_at_ = step_sent_at_ = never; }
 
     /// `now` must be after the reply arrived, so that every age errs on the young side. Returns
     /// whether the node has forgotten since the last probe.
@@ -42,7 +42,10 @@ public:
 
     /// How long ago its clock can have stepped, if the node has yet to be told that it did.
     [[nodiscard]] std::optional<milliseconds> unrecorded_step(time_point now) const noexcept;
-    void step_recorded() noexcept { stepped_after_ = never; }
+
+    /// A probe tells it now. That is repeated if the connection ends before a later one is
+    /// answered.
+    void step_sent(time_point now) noexcept { step_sent_at_ = now; }
 
     /// Whether reading the marker is too little, and every batch must end with a look at INFO.
     [[nodiscard]] bool needs_info() const noexcept { return guarded_ && last_.forgets_silently; }
@@ -64,6 +67,7 @@ private:
     time_point last_read_ = long_ago;
     time_point measuring_since_ = never;
     time_point stepped_after_ = never;
+    time_point step_sent_at_ = never;
 
     // Each is a time at which it may have forgotten.
     time_point connected_at_ = never;
