@@ -51,8 +51,7 @@ public:
 protected:
     enum class reentry : bool { refused, counted };
 
-    basic_mutex(blocking_client& locks, name_view name, const acquire_options& options,
-                reentry rule);
+    basic_mutex(blocking_client& locks, name_view name, acquire_options options, reentry rule);
     ~basic_mutex() = default;
 
     void acquire(bool shared) const;

@@ -8,6 +8,7 @@
 #include <boost/asio/post.hpp>
 
 #include <optional>
+#include <tuple>
 #include <variant>
 
 namespace redlock {
@@ -68,7 +69,7 @@ blocking_client::blocking_client(const client_options& options)
 
 blocking_client::~blocking_client() {
     if (loop_->is_inherited()) // Its thread was not copied, and may have held any of its mutexes.
-        static_cast<void>(loop_.release());
+        std::ignore = loop_.release();
 }
 
 blocking_client::scoped_lease::scoped_lease(blocking_client& owner, name_list names,

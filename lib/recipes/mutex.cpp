@@ -43,9 +43,9 @@ held_lock* find_held(const lock_key& key) noexcept {
 
 } // namespace
 
-basic_mutex::basic_mutex(blocking_client& locks, name_view name, const acquire_options& options,
+basic_mutex::basic_mutex(blocking_client& locks, name_view name, acquire_options options,
                          reentry rule)
-    : locks_{&locks}, name_{name}, options_{options}, rule_{rule} {
+    : locks_{&locks}, name_{name}, options_{std::move(options)}, rule_{rule} {
     options_.fence = true;
     options_.owner.reset();
 }

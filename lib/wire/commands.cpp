@@ -116,7 +116,7 @@ void lock_writer::with_fences(const script& called, lock_requests locks, bool wi
 }
 
 void lock_writer::write(lock_requests locks) {
-    std::visit([&](const auto& first) { write(first, locks); }, *locks.front().what);
+    std::visit([&](const auto& first) { this->write(first, locks); }, *locks.front().what);
 }
 
 void lock_writer::write(const ask::wait&, lock_requests locks) {

@@ -15,14 +15,11 @@ std::string_view field(std::string_view info, std::string_view label) {
     return info.substr(0, info.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-"));
 }
 
-/// An error starts with its kind, unless it is one that a script has passed on. Redis 6 then puts
-/// the script's name and line first.
 bool is_any(std::string_view error, std::initializer_list<std::string_view> kinds) noexcept {
-    const bool is_wrapped = error.starts_with("ERR Error running script");
+    error = cause_of(error);
     return std::ranges::any_of(kinds, [&](std::string_view kind) {
         return error.starts_with(kind) ||
-               (error.starts_with("ERR ") && error.substr(4).starts_with(kind)) ||
-               (is_wrapped && error.find(kind) != std::string_view::npos);
+               (error.starts_with("ERR ") && error.substr(4).starts_with(kind));
     });
 }
 
@@ -106,6 +103,15 @@ bool is_configuration_error(std::string_view error) noexcept {
 
 bool is_write_refusal(std::string_view error) noexcept {
     return is_any(error, {"OOM ", "NOREPLICAS", "MISCONF"});
+}
+
+std::string_view cause_of(std::string_view error) noexcept {
+    constexpr std::string_view line = "@user_script: ";
+    if (const std::size_t at = error.rfind(line); at != std::string_view::npos) {
+        error.remove_prefix(
+            std::min(error.find_first_not_of("0123456789: -", at + line.size()), error.size()));
+    }
+    return error.substr(0, error.find_last_not_of("\r\n ") + 1);
 }
 
 bool is_denial(std::string_view error) noexcept {

@@ -56,6 +56,9 @@ bool is_configuration_error(std::string_view error) noexcept;
 /// Whether the server takes no write from anyone for now, as when it cannot save or lacks replicas.
 bool is_write_refusal(std::string_view error) noexcept;
 
+/// The error, without the script's name and line that Redis 6 puts before one that a script met.
+std::string_view cause_of(std::string_view error) noexcept;
+
 /// Whether the server would not even start the command, for this user or for anyone.
 bool is_denial(std::string_view error) noexcept;
 

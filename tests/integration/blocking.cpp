@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_CASE(a_failure_throws_its_report_and_a_stop_request_ends_a_wait)
     auto waiting =
         std::async(std::launch::async, [&] { return a.acquire("lock", {}, stop.get_token()); });
     stop.request_stop();
-    BOOST_CHECK_EXCEPTION(waiting.get(), error, [](const error& why) {
+    BOOST_CHECK_EXCEPTION((void)waiting.get(), error, [](const error& why) {
         return why.code() == asio::error::operation_aborted;
     });
 }

@@ -49,7 +49,8 @@ struct forking {
         call();
         return false;
     } catch (const boost::system::system_error& refusal) {
-        return refusal.code() == errc::forked && mentions(refusal.what(), "fork");
+        return refusal.code() == errc::forked &&
+               std::string_view{refusal.what()}.find("fork") != std::string_view::npos;
     }
 
     support::redis_server node;

@@ -132,7 +132,8 @@ BOOST_AUTO_TEST_CASE(futures_from_a_closed_client_complete_although_its_context_
     a.async_close(asio::detached);
     io.run();
     const auto body = [](lease&) -> asio::awaitable<void> { co_return; };
-    BOOST_CHECK_THROW(a.async_acquire("lock", asio::use_future).get(), boost::system::system_error);
+    BOOST_CHECK_THROW((void)a.async_acquire("lock", asio::use_future).get(),
+                      boost::system::system_error);
     BOOST_CHECK_THROW(a.async_with_lock("lock", body, asio::use_future).get(), error);
 }
 

@@ -34,7 +34,7 @@ BOOST_AUTO_TEST_CASE(options_own_their_label) {
     client a = connect();
     for (const std::size_t size : {std::size_t{40}, max_task_size}) {
         const acquire_options named{.task = std::string(size, 't')};
-        const std::string reuses_the_memory(size, 'x');
+        [[maybe_unused]] const std::string reuses_the_memory(size, 'x');
         BOOST_TEST(acquire(a, "lock", named).report().holder.value().task ==
                    std::string(size, 't'));
     }

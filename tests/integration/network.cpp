@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(a_cancelled_acquire_is_unlocked_where_it_was_never_answered
         "lock", with_report(asio::bind_cancellation_slot(signal.slot(), asio::use_future)));
     BOOST_TEST_REQUIRE(wait_until([&] { return locks() == 3; }));
     asio::post(thread, [&] { signal.emit(asio::cancellation_type::total); });
-    BOOST_CHECK_EXCEPTION(cancelled.get(), error, [](const error& ended) {
+    BOOST_CHECK_EXCEPTION((void)cancelled.get(), error, [](const error& ended) {
         return ended.code() == asio::error::operation_aborted && ended.report().nodes.size() == 3;
     });
     BOOST_TEST(wait_until([&] { return locks() == 0; }));

@@ -49,7 +49,7 @@ BOOST_AUTO_TEST_CASE(servers_of_the_wrong_kind_are_named_as_such) {
     const auto state =
         std::filesystem::temp_directory_path() / ("redlock-" + std::to_string(::getpid()));
     const support::loopback_socket bus;
-    {
+    if (!nodes[0].is_version_6_0()) { // That takes a port for its bus that cannot be reserved.
         const support::redis_server clustered{{"--cluster-enabled", "yes", "--cluster-config-file",
                                                state, "--cluster-port",
                                                std::to_string(bus.reserve_port())}};

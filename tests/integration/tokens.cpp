@@ -202,20 +202,21 @@ BOOST_AUTO_TEST_CASE(total_cancellation_ends_only_the_calls_that_leave_no_trace)
         return ended.get_future().get() == asio::error::operation_aborted;
     };
     lease held = acquire(a, "lock");
-    BOOST_TEST(cancelled_totally([&](auto token) { a.async_acquire("lock", token); }));
-    BOOST_TEST(cancelled_totally([&](auto token) { held.async_wait_lost(token); }));
-    BOOST_TEST(!cancelled_totally([&](auto token) { held.async_extend(token); }));
-    BOOST_TEST(!cancelled_totally([&](auto token) { held.async_release(token); }));
+    BOOST_TEST(cancelled_totally([&](const auto& token) { a.async_acquire("lock", token); }));
+    BOOST_TEST(cancelled_totally([&](const auto& token) { held.async_wait_lost(token); }));
+    BOOST_TEST(!cancelled_totally([&](const auto& token) { held.async_extend(token); }));
+    BOOST_TEST(!cancelled_totally([&](const auto& token) { held.async_release(token); }));
 
     held = acquire(a, "lock");
-    BOOST_TEST(!cancelled_totally([&](auto token) { held.async_release_after(1min, token); }));
-    BOOST_TEST(!cancelled_totally([&](auto token) { a.async_break("lock", false, token); }));
+    BOOST_TEST(
+        !cancelled_totally([&](const auto& token) { held.async_release_after(1min, token); }));
+    BOOST_TEST(!cancelled_totally([&](const auto& token) { a.async_break("lock", false, token); }));
     held = acquire(a, "exported");
-    BOOST_TEST(!cancelled_totally([&](auto token) { held.async_export(token); }));
+    BOOST_TEST(!cancelled_totally([&](const auto& token) { held.async_export(token); }));
     held = acquire(a, "adopted");
     const std::string text = held.async_export(asio::use_future).get();
-    BOOST_TEST(!cancelled_totally([&](auto token) { a.async_adopt(text, token); }));
-    BOOST_TEST(!cancelled_totally([&](auto token) { a.async_close(token); }));
+    BOOST_TEST(!cancelled_totally([&](const auto& token) { a.async_adopt(text, token); }));
+    BOOST_TEST(!cancelled_totally([&](const auto& token) { a.async_close(token); }));
 }
 
 BOOST_AUTO_TEST_CASE(total_cancellation_does_not_reach_a_body_that_has_begun) {

@@ -77,7 +77,8 @@ BOOST_AUTO_TEST_CASE(the_order_survives_killed_subscriptions_and_flushed_scripts
 }
 
 BOOST_AUTO_TEST_CASE(the_order_holds_on_servers_that_deny_channels) {
-    on_all({"ACL", "SETUSER", "default", "resetchannels"});
+    on_all(
+        {"ACL", "SETUSER", "default", nodes[0].is_version_6_0() ? "-subscribe" : "resetchannels"});
     expect_order(
         [&] { BOOST_TEST(wait_until([&] { return log_lines_with("denies channels") == 12; })); });
 }

@@ -26,7 +26,7 @@ inline std::string listing_in(const std::string& page, std::string_view start) {
 inline words allow_as_documented(const redis_server& server, const std::string& page) {
     std::istringstream rule{listing_in(page, "ACL SETUSER")};
     words acl{std::istream_iterator<std::string>{rule}, {}};
-    if (server.info("redis_version").starts_with("6.0."))
+    if (server.is_version_6_0())
         std::erase_if(acl, [](const std::string& word) { return word.starts_with('&'); });
     if (const std::string reply = server.command(acl); reply != "OK")
         throw std::runtime_error{reply};

@@ -62,6 +62,8 @@ public:
     /// One field of INFO, or nothing.
     [[nodiscard]] std::string info(std::string_view field) const;
 
+    [[nodiscard]] bool is_version_6_0() const { return info("redis_version").starts_with("6.0."); }
+
 private:
     words arguments_;
     clock clock_;

@@ -71,7 +71,7 @@ struct initiate_with_lock : initiation {
     void operator()(Handler handler, name_list names, saved_options options, Body body) const {
         const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
         const asio::any_io_executor fallback = executor_of(from);
-        asio::any_io_executor executor = fallback;
+        asio::any_io_executor executor = executor_of(from);
         if constexpr (has_own_queue<asio::associated_executor_t<Handler, asio::any_io_executor>>)
             executor = asio::get_associated_executor(handler, fallback);
         start_with_lock(from, std::move(names), std::move(options),

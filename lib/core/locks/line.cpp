@@ -16,7 +16,7 @@ void line::join(line_place& newcomer) {
     newcomer.position_ = ++arrivals_;
 }
 
-bool line::may_queue(line_place& asking) {
+bool line::may_queue(line_place& asking) const {
     if (!asking.queues_ && &first() == &asking) {
         asking.queues_ = true;
         asking.served_with_it_ = arrivals_;

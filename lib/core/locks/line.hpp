@@ -60,7 +60,7 @@ public:
     void join(line_place& newcomer);
 
     /// Returns false, and parks the call, if one before it is to join the nodes' queue.
-    [[nodiscard]] bool may_queue(line_place& asking);
+    [[nodiscard]] bool may_queue(line_place& asking) const;
 
     /// Nudges the calls that can go on now.
     void leave(line_place& leaving, bool won, scheduler& operations);

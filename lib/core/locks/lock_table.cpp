@@ -37,7 +37,8 @@ holding* lock_table::owned_for(const acquire_request& asked) const {
     if (next == owned_.end() || next->first.first != *asked.owner)
         return nullptr;
     const std::string_view key = next->first.second;
-    return (asked.slots ? key.starts_with(wanted) : key == wanted) ? next->second : nullptr;
+    const bool matches = asked.slots ? key.starts_with(wanted) : key == wanted;
+    return matches ? next->second : nullptr;
 }
 
 } // namespace redlock::core

@@ -58,7 +58,7 @@ fault fault_of(std::string_view error_reply) {
     const bool refuses_writes = wire::is_write_refusal(error_reply);
     return {answer_to(error_reply),
             fmt::format("it {} {:?}", refuses_writes ? "refuses writes:" : "replied",
-                        error_reply.substr(0, shown)),
+                        wire::cause_of(error_reply).substr(0, shown)),
             refuses_writes};
 }
 

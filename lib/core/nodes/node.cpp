@@ -218,7 +218,8 @@ void node::on_reply(const wire::reply& from) {
             drop(std::move(*cause));
     } else if (asked == step::info || asked == step::last_info_for_probe) {
         prober_.on_info(asked, from, probed());
-    } else if (asked == step::ignored) {
+    } else if (asked == step::ignored ||
+               (asked == step::write_check && !(refused && wire::is_write_refusal(from.text)))) {
         return;
     } else if (refused) {
         drop(fault_of(from.text));

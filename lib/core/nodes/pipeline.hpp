@@ -20,6 +20,7 @@ enum class step : std::uint8_t {
     witness_check,
     hello,
     ignored,
+    write_check,
     info, ///< One section, for a server that denies INFO to scripts.
     last_info_for_probe,
     probe,

@@ -48,6 +48,10 @@ void prober::write_probe(const target& to, bool with_terms) {
         witness_.write_load(to.out);
         to.expected.expect(step::ignored);
     }
+    if (with_terms) { // Redis 6 lets a script write although it lacks replicas.
+        wire::write_empty_write(to.out, env_->settings.keys.marker);
+        to.expected.expect(step::write_check);
+    }
     const wire::probe_request asked{
         .epoch = wire::to_text(env_->random.next_id()),
         .lifetime = std::chrono::floor<milliseconds>(env_->random.between(years{10}, years{20})),

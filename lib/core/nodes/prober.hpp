@@ -60,7 +60,7 @@ public:
     [[nodiscard]] bool info_confirms();
 
 private:
-    void write_info(const target& to, step last);
+    static void write_info(const target& to, step last);
     void write_probe(const target& to, bool with_terms);
 
     environment* env_;

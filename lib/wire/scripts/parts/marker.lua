@@ -50,15 +50,18 @@ local function check_marker(server, replication)
   local run_id, replid = field(server, 'run_id'), field(replication, 'master_replid')
   local was_replica = string.find(field(replication, 'master_replid2'), '[^0]')
   local memory = info('memory')
-  local evictions = field(info('stats'), 'evicted_keys')
+  local stats = info('stats')
+  local evictions = field(stats, 'evicted_keys')
   local evicts = field(memory, 'maxmemory') ~= '0' and
                  field(memory, 'maxmemory_policy') ~= 'noeviction'
   if evicts then
     -- Resetting the statistics can hide an eviction, so it counts as one.
     evictions = evictions .. field(info('commandstats'), 'cmdstat_config|resetstat')
   end
-  local epoch, since, cause, known_run_id, known_replid, known_evictions =
-    unpack(redis.call('HMGET', marker, 'epoch', 'since', 'cause', 'run_id', 'replid', 'evictions'))
+  -- A reset also shows in this count, unless the caller ran INFO, whose text may be older than the marker's.
+  local commands = evicts and #ARGV[4] <= 1 and tonumber(field(stats, 'total_commands_processed'))
+  local epoch, since, cause, known_run_id, known_replid, known_evictions, known_commands = unpack(
+    redis.call('HMGET', marker, 'epoch', 'since', 'cause', 'run_id', 'replid', 'evictions', 'commands'))
   since = tonumber(since)
 
   -- A marker that never expires is from a client of format 1, which takes a wiped server for a new one.
@@ -70,7 +73,7 @@ local function check_marker(server, replication)
     forgot = nil
   elseif run_id ~= known_run_id then
     forgot, may_be_new = was_replica and 'restart or promotion' or 'restart', true
-  elseif evictions ~= known_evictions then
+  elseif evictions ~= known_evictions or (commands and commands < (tonumber(known_commands) or 0)) then
     forgot = 'eviction'
   elseif was_replica and replid ~= known_replid then
     forgot = 'promotion'
@@ -90,6 +93,9 @@ local function check_marker(server, replication)
     -- The clock has stepped back, which would otherwise add its step to the wait.
     since = now
     redis.call('HSET', marker, 'since', digits(since))
+  end
+  if commands then
+    redis.call('HSET', marker, 'commands', digits(commands))
   end
   if forgot or never_expires then
     redis.call('PEXPIRE', marker, ARGV[2])
