@@ -5,7 +5,6 @@
 #include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
-#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -65,6 +64,22 @@ inline constexpr bool has_own_queue =
 /// For a handler whose executor has no queue, when no other executor is known to be running.
 const asio::any_io_executor& last_resort();
 
+/// Asio takes the result of `bind_allocator` to have an executor too, and dispatches a second time.
+template <class Allocator, class Function>
+struct with_allocator {
+    using allocator_type = Allocator;
+
+    with_allocator(const Allocator& allocator, Function function)
+        : allocator_{allocator}, function_{std::move(function)} {}
+
+    [[nodiscard]] Allocator get_allocator() const noexcept { return allocator_; }
+    void operator()() { function_(); }
+
+private:
+    [[no_unique_address]] Allocator allocator_;
+    Function function_;
+};
+
 /// A completion handler whose executor is kept busy until it has run.
 template <class Handler>
 class pending_handler {
@@ -84,7 +99,7 @@ public:
     template <class... Arguments>
     void post(const asio::any_io_executor* running, std::tuple<Arguments...> arguments) && {
         const allocator_type allocator = get_allocator();
-        auto invoke = asio::bind_allocator(
+        auto invoke = with_allocator(
             allocator, [handler = std::move(handler_), arguments = std::move(arguments)]() mutable {
                 asio::get_associated_cancellation_slot(handler).clear();
                 std::apply(std::move(handler), std::move(arguments));
@@ -96,7 +111,7 @@ public:
                 asio::dispatch(work.get_executor(), std::move(invoke));
             };
             asio::post(running != nullptr ? *running : last_resort(),
-                       asio::bind_allocator(allocator, std::move(dispatch)));
+                       with_allocator(allocator, std::move(dispatch)));
         }
     }
 

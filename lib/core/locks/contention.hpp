@@ -14,6 +14,9 @@ class contention {
 public:
     void note(std::string_view key, bool had_to_wait) noexcept {
         constexpr unsigned leases_to_forget = 4;
+        ever_waited_ = ever_waited_ || had_to_wait;
+        if (!ever_waited_)
+            return;
         const std::size_t hash = boost::hash_value(key);
         entry& known = entries_.at(hash % entries_.size());
         if (had_to_wait)
@@ -23,6 +26,8 @@ public:
     }
 
     [[nodiscard]] bool was_seen(std::string_view key) const noexcept {
+        if (!ever_waited_)
+            return false;
         const std::size_t hash = boost::hash_value(key);
         const entry& known = entries_.at(hash % entries_.size());
         return known.hash == hash && known.leases_left != 0;
@@ -35,6 +40,7 @@ private:
     };
 
     std::array<entry, 64> entries_{};
+    bool ever_waited_ = false; ///< Until then, no key is worth hashing.
 };
 
 } // namespace redlock::core
