@@ -48,13 +48,15 @@ struct both_servers {
         static const std::regex marker{
             R"(^.*\n(.*\n)\d+\n(.*\n.*\n)\d+\n(.*\n.*\n)\d+\n.*?(OOM)?(?: .*)?\n)"};
         static const std::regex entry_times{R"(((?:client|server) .*\n)-?\d+\n\d+\n)"};
+        static const std::regex wrapped_error{R"(@user_script: \d+: -(.*)\r\n)"}; // On Redis 6.
         std::string bytes;
         wire::write_probe(bytes, wire::own_keys{""},
                           {.epoch = "epoch" + std::to_string(++probes),
                            .lifetime = 24h,
                            .announcement = std::move(terms)});
         const auto replies = replies_to(sim::resp::decode_commands(bytes).at(0));
-        const auto lines_of = [&](const std::string& reply) {
+        const auto lines_of = [&](std::string reply) {
+            reply = std::regex_replace(reply, wrapped_error, "$1");
             words lines;
             boost::split(lines,
                          std::regex_replace(std::regex_replace(reply, marker, "$1$2$3$4\n"),
