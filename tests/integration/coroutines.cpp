@@ -8,6 +8,8 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include <atomic>
+
 namespace redlock::integration {
 BOOST_FIXTURE_TEST_SUITE(coroutines_tests, live_nodes)
 
@@ -128,8 +130,9 @@ BOOST_AUTO_TEST_CASE(with_lock_cancels_the_body_on_loss_and_releases_only_after_
 
 BOOST_AUTO_TEST_CASE(with_lock_judges_the_body_by_the_instant_at_which_it_ends) {
     client a = connect();
-    const auto outlast = [](const lease& held) {
-        BOOST_TEST_REQUIRE(wait_until([&] { return !held.valid(); }));
+    std::atomic<int> outlasted = 0; // Boost.Test is for the test's own thread.
+    const auto outlast = [&](const lease& held) {
+        outlasted += wait_until([&] { return !held.valid(); }) ? 1 : 0;
     };
     // Here the executor stalls just after the body, before the call can go on.
     const auto in_time = [&](const lease& held) -> awaitable<int> {
@@ -142,13 +145,16 @@ BOOST_AUTO_TEST_CASE(with_lock_judges_the_body_by_the_instant_at_which_it_ends) 
         outlast(held);
         co_return 7;
     };
-    std::promise<int> kept;
+    std::promise<std::pair<std::exception_ptr, int>> ended;
     a.async_with_lock(
-        "second", {.max_hold = 1s}, too_late, [&](const std::exception_ptr& failure, int value) {
-            BOOST_CHECK_EXCEPTION(std::rethrow_exception(failure), error, fails_with(errc::lost));
-            kept.set_value(value);
-        });
-    BOOST_TEST(kept.get_future().get() == 7);
+        "second", {.max_hold = 1s}, too_late,
+        [&](const std::exception_ptr& failure, int value) { ended.set_value({failure, value}); });
+    const std::pair<std::exception_ptr, int> result = ended.get_future().get();
+    BOOST_TEST_REQUIRE((result.first != nullptr));
+    BOOST_CHECK_EXCEPTION(std::rethrow_exception(result.first), error, fails_with(errc::lost));
+    BOOST_TEST(result.second == 7);
+    BOOST_TEST(outlasted.load() == 2);
+    a.async_close(asio::use_future).get(); // The handler has let go of the exception by then.
 }
 
 BOOST_AUTO_TEST_CASE(with_lock_can_be_cancelled_at_any_instant) {

@@ -77,6 +77,8 @@ BOOST_AUTO_TEST_CASE(a_child_that_unwinds_a_blocking_client_leaves_its_parents_l
     });
 }
 
+#ifndef __SANITIZE_THREAD__ // TSan cannot follow a thread that the child of a threaded parent
+                            // starts.
 BOOST_AUTO_TEST_CASE(every_call_on_an_inherited_client_names_fork) {
     run([&] {
         blocking_client locks{options};
@@ -99,6 +101,7 @@ BOOST_AUTO_TEST_CASE(every_call_on_an_inherited_client_names_fork) {
         return std::ranges::all_of(calls, names_fork);
     });
 }
+#endif
 
 BOOST_AUTO_TEST_CASE(a_child_that_returns_from_a_coroutine_ends_its_event_loop) {
     run([&] {

@@ -295,6 +295,47 @@ BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_forgot) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_may_have_evicted) {
+    world all{1};
+    all.nodes[0].redis().config.evicting = true;
+    client& holder = all.connected_client();
+    client& b = all.connected_client();
+    client& c = all.connected_client();
+    const call first = all.await(holder.acquire("lock"));
+    const call waiting = b.acquire("lock");
+    all.run_for(300ms);
+    const call behind = c.acquire("lock");
+    all.run_for(300ms);
+    all.nodes[0].redis().evict("lock");
+    c.cancel(behind); // Its leaving hands the lock to B.
+    all.run_for(50ms);
+    BOOST_TEST(holder.valid(first));
+    BOOST_TEST(!waiting->completed_at);
+}
+
+BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_that_is_recovering) {
+    world all;
+    client& holder = all.connected_client();
+    client& b = all.connected_client();
+    client& c = all.connected_client();
+    all.nodes[2].redis().execute({"SET", "lock", "stray", "PX", "60000"});
+    const call first = all.await(holder.acquire("lock", {.auto_renew = false}));
+    holder.paused = true;
+    all.nodes[1].restart();
+    all.nodes[1].redis().execute({"SET", "lock", "stray", "PX", "60000"});
+    all.run_for(2s);
+    const call waiting = b.acquire("lock");
+    all.run_for(600ms);
+    const call behind = c.acquire("lock");
+    all.run_for(300ms);
+    all.nodes[1].redis().execute({"DEL", "lock"});
+    all.nodes[2].redis().execute({"DEL", "lock"});
+    c.cancel(behind); // Its leaving hands the lock to B on both.
+    all.run_for(50ms);
+    BOOST_TEST(holder.valid(first));
+    BOOST_TEST(!waiting->completed_at);
+}
+
 BOOST_AUTO_TEST_CASE(a_notice_is_no_vote_from_a_node_whose_clock_stepped) {
     world all{1};
     client& holder = all.connected_client();
