@@ -18,22 +18,30 @@ add_library(redlock
   wire/commands.cpp
   wire/export_text.cpp
   wire/grant_notice.cpp
+  wire/keys.cpp
   wire/lock_value.cpp
   wire/probe.cpp
   wire/replies.cpp
   wire/reply_reader.cpp
+  wire/testimony.cpp
   core/base/settings.cpp
   core/nodes/agreement.cpp
   core/nodes/batch.cpp
+  core/nodes/confirmation.cpp
   core/nodes/diagnosis.cpp
+  core/nodes/directory.cpp
+  core/nodes/fault.cpp
   core/nodes/handshake.cpp
   core/nodes/node.cpp
   core/nodes/node_set.cpp
+  core/nodes/node_status.cpp
   core/nodes/pipeline.cpp
   core/nodes/prober.cpp
   core/nodes/restart_guard.cpp
   core/nodes/subscriber.cpp
   core/nodes/terms_view.cpp
+  core/nodes/topology.cpp
+  core/nodes/witness.cpp
   core/locks/acquire_request.cpp
   core/locks/acquisition.cpp
   core/locks/holding.cpp

@@ -6,22 +6,27 @@ pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1)
 # Real servers, processes and faults: for tests, the demo and the benchmark.
 add_library(redlock_support STATIC
   support/certificates.cpp
+  support/deployment.cpp
   support/fault_proxy.cpp
   support/process.cpp
-  support/redis_server.cpp)
+  support/redis_server.cpp
+  support/route_table.cpp)
 target_include_directories(redlock_support
   PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(redlock_support
   PUBLIC Boost::headers Threads::Threads spdlog::spdlog
   PRIVATE PkgConfig::redlock_hiredis)
 
-add_library(clock_shim MODULE support/clock_shim.cpp)
-target_include_directories(clock_shim PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_options(clock_shim PRIVATE -fno-sanitize=all)
-target_link_options(clock_shim PRIVATE -fno-sanitize=all)
-set_target_properties(clock_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${REDLOCK_BIN}")
-target_compile_definitions(redlock_support PRIVATE REDLOCK_CLOCK_SHIM="$<TARGET_FILE:clock_shim>")
-add_dependencies(redlock_support clock_shim)
+foreach(shim clock_shim route_shim)
+  add_library(${shim} MODULE support/${shim}.cpp)
+  target_include_directories(${shim} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_compile_options(${shim} PRIVATE -fno-sanitize=all)
+  target_link_options(${shim} PRIVATE -fno-sanitize=all)
+  set_target_properties(${shim} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${REDLOCK_BIN}")
+  string(TOUPPER "REDLOCK_${shim}" macro)
+  target_compile_definitions(redlock_support PRIVATE ${macro}="$<TARGET_FILE:${shim}>")
+  add_dependencies(redlock_support ${shim})
+endforeach()
 
 # The engine among fake servers, on a virtual clock.
 add_library(redlock_sim STATIC
@@ -29,6 +34,7 @@ add_library(redlock_sim STATIC
   sim/connection.cpp
   sim/fake_server.cpp
   sim/lua_scripts.cpp
+  sim/replica_group.cpp
   sim/resp.cpp
   sim/world.cpp)
 target_include_directories(redlock_sim

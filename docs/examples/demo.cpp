@@ -101,7 +101,7 @@ void tell_story(const std::string& program) {
     story.narrate("Starting five Redis servers, and instances A, B and C of a service.");
     story.narrate("Each schedules the same report for every other second.");
     story.narrate("A new server may have forgotten a lock, so it votes only after max_ttl (3 s).");
-    redlock::support::redis_cluster nodes{5};
+    redlock::support::redis_servers nodes{5};
     std::map<std::string, instance> instances;
     for (const std::string name : {"A", "B", "C"}) {
         redlock::support::words command = nodes.addresses();

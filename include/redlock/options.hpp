@@ -53,7 +53,9 @@ struct tls_options {
 
 struct client_options {
     /// Independent Redis masters, each as `host`, `host:port` or `redis://user:password@host/db`;
-    /// with `rediss://` for TLS, or as `unix:///path`.
+    /// with `rediss://` for TLS, or as `unix:///path`. One that Sentinels watch is
+    /// `redis+sentinel://host,host,host/name`. For a Redis Cluster, give some of its nodes, and
+    /// nothing else.
     std::vector<std::string> nodes{};
 
     /// Asked at each connection to a node whose address has no password, so it can give a token

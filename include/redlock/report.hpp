@@ -29,6 +29,7 @@ enum class answer : std::uint8_t {
     unreachable,   ///< There is no connection.
     misconfigured, ///< The node cannot vote until someone changes it or its address.
     failed,        ///< The node replied with an error, such as being out of memory.
+    unconfirmed,   ///< Too few witnesses say that the node is the master.
 };
 
 /// What a lock's key stands for.
@@ -77,7 +78,7 @@ struct report {
     /// With `errc::recovering`: the time until a quorum votes.
     std::chrono::milliseconds recovery_left{};
 
-    /// In the order of `client_options::nodes`.
+    /// In the order of `client_options::nodes`. In a cluster, only the name's master.
     std::vector<node_report> nodes{};
 
     /// All of the above on one line, with names and labels quoted and escaped.
@@ -90,7 +91,35 @@ enum class node_state : std::uint8_t {
     recovering,
     unreachable,
     misconfigured,
-    unwritable, ///< It answers, but refuses new keys.
+    unwritable,  ///< It answers, but refuses new keys.
+    unconfirmed, ///< Too few witnesses say that it is the master.
+};
+
+/// Whose word shows that a server which can be replaced by a replica is still the master.
+enum class witness_kind : std::uint8_t { none, replicas, sentinels, cluster_nodes };
+
+struct witness_health {
+    std::string address{};
+    bool confirms = false;
+    std::string detail{}; ///< Why not.
+};
+
+/// What a node's vote rests on, if it can fail over.
+struct failover_health {
+    witness_kind kind = witness_kind::none;
+    std::string master{}; ///< Where it is now.
+
+    std::size_t witness_count = 0;
+    std::size_t witnesses_needed = 0;
+
+    /// Those whose addresses are known.
+    std::vector<witness_health> witnesses{};
+
+    /// How long a new master waits before it votes.
+    std::chrono::milliseconds pause{};
+
+    /// In a cluster, the part of all names that this shard has.
+    double share = 1;
 };
 
 /// What some clients have told a node of themselves.
@@ -112,6 +141,7 @@ struct node_health {
     std::string role{};                       ///< "master", "replica", "cluster" or "sentinel".
     std::chrono::microseconds clock_offset{}; ///< How far its clock is ahead of this machine's.
     std::vector<terms_in_use> terms{};
+    failover_health failover{};
 };
 
 enum class release_status : std::uint8_t {
@@ -123,6 +153,7 @@ enum class release_status : std::uint8_t {
 std::string_view to_string(answer value) noexcept;
 std::string_view to_string(key_kind value) noexcept;
 std::string_view to_string(node_state value) noexcept;
+std::string_view to_string(witness_kind value) noexcept;
 std::string_view to_string(release_status value) noexcept;
 std::string to_string(const holder& value);
 

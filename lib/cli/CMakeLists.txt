@@ -14,6 +14,7 @@ add_executable(redlock_cli
   running.cpp
   signals.cpp
   supervisor.cpp
+  survival.cpp
   views.cpp)
 target_compile_definitions(redlock_cli PRIVATE REDLOCK_VERSION="${PROJECT_VERSION}")
 target_include_directories(redlock_cli PRIVATE ..)

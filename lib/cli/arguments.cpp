@@ -136,7 +136,9 @@ private:
     void add_connection_options(CLI::App& to) {
         const std::string group = "Nodes";
         client_options& client = given_.client;
-        to.add_option("--nodes", nodes_, "Independent Redis masters [$REDLOCK_NODES]")
+        to.add_option(
+              "--nodes", nodes_,
+              "Redis masters, a redis+sentinel:// address, or nodes of a cluster [$REDLOCK_NODES]")
             ->type_name("LIST")
             ->allow_extra_args(false)
             ->group(group);

@@ -1,6 +1,7 @@
 // The subcommands for operators: status, list, break and doctor.
 
 #include "cli/diagnostics.hpp"
+#include "cli/survival.hpp"
 #include "cli/verbs.hpp"
 #include "cli/views.hpp"
 
@@ -151,9 +152,11 @@ int doctor(const arguments& given) {
     const std::size_t voting = count_in(nodes, node_state::voting);
     if (voting == nodes.size())
         return 0;
-    say(fmt::format("{} of {} nodes vote, {}", voting, nodes.size(),
-                    2 * voting > nodes.size() ? "which is still a quorum"
-                                              : "so no lock can be taken"));
+    const char* result =
+        2 * voting > nodes.size() ? "which is still a quorum" : "so no lock can be taken";
+    if (is_cluster(nodes) && voting != 0)
+        result = "so some names cannot be locked";
+    say(fmt::format("{} of {} nodes vote, {}", voting, nodes.size(), result));
     return count_in(nodes, node_state::misconfigured) != 0 ? exit_status::misconfigured
                                                            : exit_status::no_quorum;
 }

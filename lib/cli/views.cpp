@@ -1,5 +1,7 @@
 #include "cli/views.hpp"
 
+#include "cli/survival.hpp"
+
 #include <redlock/error.hpp>
 #include <redlock/options.hpp>
 
@@ -102,6 +104,40 @@ json as_json(const std::optional<holder>& who) {
     return fields;
 }
 
+std::string as_text(const node_health& node) {
+    const failover_health& failover = node.failover;
+    if (failover.kind == witness_kind::none || failover.master.empty())
+        return {};
+    std::string text = node.address;
+    if (failover.kind == witness_kind::sentinels)
+        text += " is at " + failover.master + ", and";
+    else if (failover.kind == witness_kind::cluster_nodes)
+        text += fmt::format(" has {:.0f}% of the names, and", 100 * failover.share);
+    text += fmt::format(" needs the word of {} of {} {}; {} give it\n", failover.witnesses_needed,
+                        failover.witness_count, to_string(failover.kind),
+                        std::ranges::count(failover.witnesses, true, &witness_health::confirms));
+    for (const auto& [address, confirms, detail] : failover.witnesses) {
+        if (!confirms || failover.kind != witness_kind::cluster_nodes)
+            text += fmt::format("  {}: {}\n", address, confirms ? "yes" : "no, " + detail);
+    }
+    return text;
+}
+
+json as_json(const failover_health& failover) {
+    if (failover.kind == witness_kind::none)
+        return nullptr;
+    json witnesses = json::array();
+    for (const auto& [address, confirms, detail] : failover.witnesses)
+        witnesses.push_back({{"address", address}, {"confirms", confirms}, {"detail", detail}});
+    return {{"kind", to_string(failover.kind)},
+            {"master", failover.master},
+            {"share", failover.share},
+            {"pause_ms", failover.pause.count()},
+            {"witness_count", failover.witness_count},
+            {"witnesses_needed", failover.witnesses_needed},
+            {"witnesses", witnesses}};
+}
+
 std::string dump(const json& value) {
     return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
 }
@@ -168,6 +204,8 @@ std::string nodes_as_text(const std::vector<node_health>& nodes) {
              or_dash(node.version), or_dash(node.role), votes});
     }
     std::string text = as_table(rows);
+    for (const node_health& node : nodes)
+        text += as_text(node);
     for (const auto& [count, max_ttl, client] : terms_of(nodes)) {
         text += fmt::format("In use: a list of {}, and max_ttl {:g} s", count,
                             interval{max_ttl}.count());
@@ -175,7 +213,7 @@ std::string nodes_as_text(const std::vector<node_health>& nodes) {
             text += fmt::format(", as by host {:?}, pid {}", client->host, client->process_id);
         text += '\n';
     }
-    return text;
+    return text + what_it_survives(nodes) + '\n';
 }
 
 std::string nodes_as_json(const std::vector<node_health>& nodes) {
@@ -189,13 +227,14 @@ std::string nodes_as_json(const std::vector<node_health>& nodes) {
                        {"round_trip_us", node.round_trip / std::chrono::microseconds{1}},
                        {"clock_offset_us", node.clock_offset.count()},
                        {"version", node.version},
-                       {"role", node.role}});
+                       {"role", node.role},
+                       {"failover", as_json(node.failover)}});
     }
     json terms = json::array();
     for (const auto& [count, max_ttl, client] : terms_of(nodes))
         terms.push_back(
             {{"nodes", count}, {"max_ttl_ms", max_ttl.count()}, {"client", as_json(client)}});
-    return dump({{"nodes", all}, {"terms", terms}});
+    return dump({{"nodes", all}, {"terms", terms}, {"survives", what_it_survives(nodes)}});
 }
 
 } // namespace redlock::cli

@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <set>
 #include <stdexcept>
 
 #include <sys/un.h>
@@ -25,6 +26,10 @@ namespace detail {
 namespace {
 
 constexpr std::uint16_t default_port = 6379;
+constexpr std::uint16_t default_sentinel_port = 26379;
+constexpr std::string_view sentinel_suffix = "+sentinel";
+constexpr const char* sentinel_advice =
+    "must end with the master's name, as in redis+sentinel://host1,host2,host3/mymaster";
 constexpr std::size_t longest_address = 16'384;
 constexpr const char* settings_advice =
     "is a connection string with password= or ssl=, whose TLS form here starts with rediss://";
@@ -33,6 +38,18 @@ constexpr const char* settings_advice =
 bool has_settings(std::string_view text) {
     const std::string packed = boost::erase_all_copy(',' + std::string{text}, " ");
     return boost::icontains(packed, ",password=") || boost::icontains(packed, ",ssl=");
+}
+
+bool is_separator(char each) {
+    return each == ',' || std::isspace(static_cast<unsigned char>(each)) != 0;
+}
+
+/// Other libraries write the scheme with a dash.
+bool is_sentinel_address(std::string_view text) {
+    const std::size_t end = text.find("://");
+    return end != std::string_view::npos &&
+           (boost::iends_with(text.substr(0, end), sentinel_suffix) ||
+            boost::iends_with(text.substr(0, end), "-sentinel"));
 }
 
 void require(bool condition, const char* otherwise) {
@@ -47,7 +64,7 @@ std::string as_url(const std::string& written) {
         text.insert(0, text.starts_with('/') ? "unix://" : "redis://");
     // Only the last @ ends the credentials. What is not URL syntax before it needs no encoding.
     const std::size_t start = text.find("://") + 3;
-    const std::size_t end = text.rfind('@');
+    const std::size_t end = text.substr(0, text.find("?sentinel_")).rfind('@');
     if (end == std::string::npos || end < start)
         return text;
     std::string url = text.substr(0, start);
@@ -68,21 +85,29 @@ Number parse_number(std::string_view digits, const char* otherwise) {
     return number;
 }
 
-void read_tcp_address(const boost::urls::url_view& url, core::node_address& address) {
-    require(!url.has_query(), "has a ?");
-    address.host = boost::to_lower_copy(url.host_address());
+wire::endpoint read_endpoint(const boost::urls::authority_view& authority,
+                             std::uint16_t usual_port) {
     // Not port_number(), which wraps around in Boost 1.81.
     constexpr const char* bad_port = "has a port outside 1 to 65535";
-    address.port =
-        url.has_port() ? parse_number<std::uint16_t>(url.port(), bad_port) : default_port;
-    require(address.port != 0, bad_port);
+    wire::endpoint found{boost::to_lower_copy(authority.host_address()),
+                         authority.has_port()
+                             ? parse_number<std::uint16_t>(authority.port(), bad_port)
+                             : usual_port};
+    require(found.port != 0, bad_port);
+    require(!found.host.empty(), "has no host");
+    require(found.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.:") ==
+                std::string::npos,
+            "has a character that no host name has; give each node as an element of its own");
+    return found;
+}
+
+void read_tcp_address(const boost::urls::url_view& url, core::node_address& address) {
+    const wire::endpoint server = read_endpoint(url.authority(), default_port);
+    address.host = server.host;
+    address.port = server.port;
     if (const std::string path = url.path(); path.size() > 1)
         address.database =
             parse_number<unsigned>(path.substr(1), "has a path that is not a database number");
-    require(!address.host.empty(), "has no host");
-    require(address.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.:") ==
-                std::string::npos,
-            "has a character that no host name has; give each node as an element of its own");
 }
 
 void read_unix_address(const boost::urls::url_view& url, core::node_address& address) {
@@ -95,27 +120,98 @@ void read_unix_address(const boost::urls::url_view& url, core::node_address& add
                 address.host,
                 [](unsigned char each) { return each == '@' || std::iscntrl(each) != 0; }),
             "has an @ or a control character in its path");
-    if (const std::string query = url.query(); url.has_query()) {
-        require(query.starts_with("db="), "has a query other than ?db=NUMBER");
-        address.database =
-            parse_number<unsigned>(query.substr(3), "has a query other than ?db=NUMBER");
+}
+
+/// Takes all but the first host out of a Sentinel address, since a URL has only one.
+std::vector<std::string> take_further_hosts(std::string& url) {
+    const std::size_t authority = url.find("://") + 3;
+    const std::size_t end = std::min(url.find_first_of("/?#", authority), url.size());
+    const std::size_t at = url.rfind('@', end);
+    const std::size_t start = at != std::string::npos ? at + 1 : authority;
+    std::vector<std::string> hosts;
+    boost::split(hosts, url.substr(start, end - start), is_separator);
+    std::erase(hosts, "");
+    require(!hosts.empty(), "has no host");
+    url.replace(start, end - start, hosts.front());
+    return {hosts.begin() + 1, hosts.end()};
+}
+
+void read_sentinel_address(const boost::urls::url_view& url,
+                           const std::vector<std::string>& further_hosts,
+                           core::node_address& address) {
+    core::sentinel_group& group = address.group.emplace();
+    group.sentinels.push_back(read_endpoint(url.authority(), default_sentinel_port));
+    for (const std::string& host : further_hosts) {
+        const auto authority = boost::urls::parse_authority(host);
+        require(authority.has_value(), "is malformed");
+        const wire::endpoint next = read_endpoint(*authority, default_sentinel_port);
+        require(std::ranges::count(group.sentinels, next) == 0, "has one Sentinel twice");
+        group.sentinels.push_back(next);
+    }
+    require(group.sentinels.size() <= max_nodes, "has over 16 Sentinels");
+    address.host = group.sentinels.front().host;
+    address.port = group.sentinels.front().port;
+
+    std::vector<std::string> parts{url.segments().begin(), url.segments().end()};
+    std::erase(parts, "");
+    require(parts.size() == 1 || parts.size() == 2, sentinel_advice);
+    // An @ there is the end of a password with a slash in it.
+    require(std::ranges::all_of(parts[0], [](char each) { return each > ' ' && each != '@'; }),
+            "has an @, a space or a control character in the master's name");
+    group.master_name = parts[0];
+    if (parts.size() == 2)
+        address.database = parse_number<unsigned>(parts[1], sentinel_advice);
+}
+
+void read_parameters(const boost::urls::url_view& url, core::node_address& address) {
+    constexpr std::size_t most_replicas = 64;
+    std::set<std::string> seen;
+    for (const auto& each : url.encoded_params()) {
+        const std::string name = boost::to_lower_copy(each.key.decode());
+        const std::string value = each.value.decode();
+        require(seen.insert(name).second, "has a parameter twice");
+        if (name == "replicas" && !address.group) {
+            constexpr const char* bad_count = "has ?replicas= with no number from 0 to 64";
+            address.replicas = parse_number<std::size_t>(value, bad_count);
+            require(address.replicas <= most_replicas, bad_count);
+        } else if (name == "db" && address.port == 0) {
+            address.database = parse_number<unsigned>(value, "has ?db= with no number");
+        } else if (name == "sentinel_username" && address.group) {
+            address.group->user = value;
+        } else {
+            require(name == "sentinel_password" && address.group,
+                    address.group
+                        ? "has a parameter other than sentinel_username and sentinel_password"
+                        : "has a parameter other than replicas, and for a Unix socket db");
+            address.group->password = value;
+        }
     }
 }
 
 core::node_address parse_address(const std::string& written) {
     require(written.size() <= longest_address, "has over 16,384 bytes");
     require(!has_settings(written), settings_advice);
-    const std::string text = as_url(written);
+    std::string text = as_url(written);
+    const bool has_sentinels = is_sentinel_address(text);
+    const std::vector<std::string> further_hosts =
+        has_sentinels ? take_further_hosts(text) : std::vector<std::string>{};
     const auto url = boost::urls::parse_uri(text);
     require(url.has_value(), "is malformed");
     require(!url->has_fragment(), "has a #");
 
-    const std::string scheme = boost::to_lower_copy(std::string{url->scheme()});
+    std::string scheme = boost::to_lower_copy(std::string{url->scheme()});
+    if (has_sentinels)
+        scheme.resize(scheme.size() - sentinel_suffix.size());
     core::node_address address{.tls = scheme == "rediss" || scheme == "valkeys"};
     require(address.tls || scheme == "redis" || scheme == "valkey" || scheme == "tcp" ||
-                scheme == "unix",
-            "has a scheme other than redis, rediss, valkey, valkeys, tcp and unix");
-    (scheme == "unix" ? read_unix_address : read_tcp_address)(*url, address);
+                (scheme == "unix" && !has_sentinels),
+            "has a scheme other than redis, rediss, redis+sentinel, rediss+sentinel, valkey, "
+            "valkeys, tcp and unix");
+    if (has_sentinels)
+        read_sentinel_address(*url, further_hosts, address);
+    else
+        (scheme == "unix" ? read_unix_address : read_tcp_address)(*url, address);
+    read_parameters(*url, address);
 
     // Credentials without a colon are a password, as redis-cli reads them.
     if (url->has_password()) {
@@ -162,15 +258,33 @@ std::vector<std::string> parse_nodes(std::string_view list) {
         refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",
                                   detail::settings_advice));
     std::vector<std::string> nodes;
-    boost::split(nodes, list,
-                 [](unsigned char each) { return each == ',' || std::isspace(each) != 0; });
+    boost::split(nodes, list, detail::is_separator);
     std::erase(nodes, "");
+    // The hosts of a Sentinel address go on until the master's name.
+    for (auto each = nodes.begin(); nodes.end() - each > 1;) {
+        const bool is_open = detail::is_sentinel_address(*each) &&
+                             each->find('/', each->find("://") + 3) == std::string::npos;
+        if (is_open && each[1].find("://") == std::string::npos &&
+            each[1].find('@') >= each[1].find('?')) {
+            *each += ',' + each[1];
+            nodes.erase(each + 1);
+        } else {
+            ++each;
+        }
+    }
     // Otherwise the pieces of such a password would be looked up, and logged, as hosts.
     for (std::size_t place = 1; place < nodes.size(); ++place) {
         if (nodes[place].find('@') < nodes[place].find("://")) {
             refuse_option(fmt::format(
                 "address {} of the list may be the end of a password with a comma or a space; "
                 "percent-encode the password, and start each address that has one with redis://",
+                place + 1));
+        }
+        if (boost::icontains(nodes[place - 1], "sentinel_password=") &&
+            nodes[place].find("://") == std::string::npos) {
+            refuse_option(fmt::format(
+                "address {} of the list may be the end of a sentinel_password with a comma or a "
+                "space; percent-encode the password, or start that address with redis://",
                 place + 1));
         }
     }

@@ -143,14 +143,18 @@ std::vector<node_health> client::health() const {
     self_.backend->inbox.home().refuse_if_inherited();
     const std::scoped_lock guard{self_.backend->statuses_mutex};
     for (const core::node_status& status : self_.backend->statuses) {
-        nodes.push_back({.address = self_.backend->addresses[nodes.size()],
+        nodes.push_back({.address = status.address,
                          .state = status.state,
                          .detail = status.detail,
                          .round_trip = status.server.round_trip,
                          .version = status.server.version,
                          .role = status.server.role,
                          .clock_offset = status.server.clock_offset,
-                         .terms = terms_of(status.terms)});
+                         .terms = terms_of(status.terms),
+                         .failover = status.failover});
+        if (status.partitions.any())
+            nodes.back().failover.share =
+                static_cast<double>(status.partitions.count()) / wire::partitions;
         if (status.state == node_state::recovering)
             nodes.back().recovery_left = core::time_left(net::steady_now(), status.votes_from);
     }

@@ -146,8 +146,11 @@ report lease::report() const {
         won.code = errc::lost;
         won.detail = "its validity ran out";
     }
-    for (const std::string& address : self_.backend->addresses)
-        won.nodes.push_back({address, self_.lease->votes()[won.nodes.size()]});
+    const std::scoped_lock guard{self_.backend->statuses_mutex};
+    for (const core::node_status& node : self_.backend->statuses) {
+        if (node.partitions.none() || node.partitions[wire::partition_of(self_.lease->key())])
+            won.nodes.push_back({node.address, self_.lease->votes()[won.nodes.size()]});
+    }
     return won;
 }
 

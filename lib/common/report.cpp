@@ -20,9 +20,10 @@ std::string escaped(std::string_view text) {
 
 std::string advice(const report& about) {
     if (about.code == errc::recovering) {
-        return fmt::format("; they vote in {:.1f} s (restart_guard = false skips this wait, which "
-                           "is safe only for throwaway servers or with appendfsync always)",
-                           interval{about.recovery_left}.count());
+        return fmt::format(
+            "; they vote in {:.1f} s (restart_guard = false skips this wait, which "
+            "is safe only for throwaway servers or with appendfsync always and no replica)",
+            interval{about.recovery_left}.count());
     }
     if (about.code == errc::name_conflict)
         return "; choose another name or a key_prefix";
@@ -84,7 +85,7 @@ std::string to_string(const holder& value) {
 std::string_view to_string(answer value) noexcept {
     constexpr std::array names{"pending",     "granted",       "held",        "absent",
                                "conflict",    "recovering",    "interrupted", "timed out",
-                               "unreachable", "misconfigured", "failed"};
+                               "unreachable", "misconfigured", "failed",      "unconfirmed"};
     return names.at(static_cast<std::size_t>(value));
 }
 
@@ -102,8 +103,13 @@ std::string_view to_string(key_kind value) noexcept {
 }
 
 std::string_view to_string(node_state value) noexcept {
-    constexpr std::array names{"connecting",  "voting",        "recovering",
-                               "unreachable", "misconfigured", "unwritable"};
+    constexpr std::array names{"connecting",    "voting",     "recovering", "unreachable",
+                               "misconfigured", "unwritable", "unconfirmed"};
+    return names.at(static_cast<std::size_t>(value));
+}
+
+std::string_view to_string(witness_kind value) noexcept {
+    constexpr std::array names{"none", "replicas", "Sentinels", "cluster nodes"};
     return names.at(static_cast<std::size_t>(value));
 }
 

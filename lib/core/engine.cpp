@@ -200,17 +200,16 @@ void engine::finish_closing() {
 
 void engine::connected(std::size_t link, std::string_view local_ip,
                        const std::optional<credentials>& login) {
-    if (link < nodes_.size()) {
-        const bool is_first = !claims_.knows_ip();
-        claims_.learn_ip(local_ip);
-        if (is_first)
-            nodes_.identify(claims_.new_value());
-    }
-    nodes_.connected(link, login);
+    const bool is_first = !claims_.knows_ip();
+    claims_.learn_ip(local_ip);
+    if (is_first)
+        nodes_.identify(claims_.new_value());
+    nodes_.links()[link]->connected(login);
 }
 
 void engine::received(std::size_t link, std::string_view bytes) {
-    for (const hand_off& heard : nodes_.received(link, bytes)) {
+    nodes_.links()[link]->received(bytes);
+    for (const hand_off& heard : std::exchange(nodes_.hand_offs(), {})) {
         if (operation* waiter = operations_.find(heard.notice.request.call))
             waiter->on_hand_off(heard);
     }
@@ -224,7 +223,7 @@ void engine::expire() {
 bool engine::flush() {
     if (closed())
         return false;
-    const bool changed = nodes_.announce();
+    const bool changed = nodes_.update();
     if (changed)
         operations_.on_node_change();
     settle();
@@ -232,8 +231,7 @@ bool engine::flush() {
         start_closing(errc::timed_out);
         settle();
     }
-    if (stage_ == stage::closing &&
-        (now() >= stage_ends_ || std::ranges::none_of(nodes_, &node::has_work))) {
+    if (stage_ == stage::closing && (now() >= stage_ends_ || !nodes_.has_work())) {
         if (std::exchange(may_withdraw_, false)) {
             nodes_.withdraw_terms();
             stage_ends_ = now(); // After the driver has written that.

@@ -8,7 +8,7 @@
 #include "core/locks/lock_call.hpp"
 #include "core/locks/lock_table.hpp"
 #include "core/locks/scheduler.hpp"
-#include "core/nodes/node_set.hpp"
+#include "core/nodes/topology.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -42,9 +42,9 @@ public:
         nodes_.on_time();
     }
 
-    /// Link i is a connection to node i modulo their number. Once a call has waited, there are two
-    /// for each node.
-    [[nodiscard]] std::size_t links() const noexcept { return nodes_.links(); }
+    /// A link is one connection after another. Their number only grows, and the first are those of
+    /// the listed nodes.
+    [[nodiscard]] std::size_t links() const noexcept { return nodes_.links().size(); }
 
     // Inputs. Those of a link are for the connection that `connection` names, and no older one.
     void submit(call_id call, command request);
@@ -52,7 +52,7 @@ public:
                    const std::optional<credentials>& login);
     void received(std::size_t link, std::string_view bytes);
     void disconnected(std::size_t link, fault cause) {
-        nodes_.disconnected(link, std::move(cause));
+        nodes_.links()[link]->disconnected(std::move(cause));
     }
 
     /// Acts on the deadlines that have passed.
@@ -66,10 +66,13 @@ public:
 
     // Outputs. The driver empties the mutable ones.
     [[nodiscard]] connection_id connection(std::size_t link) noexcept {
-        return nodes_.link(link).connection();
+        return nodes_.links()[link]->link().connection();
+    }
+    [[nodiscard]] const node_address& address(std::size_t link) const noexcept {
+        return nodes_.links()[link]->address();
     }
     [[nodiscard]] std::string& output(std::size_t link) noexcept {
-        return nodes_.link(link).output;
+        return nodes_.links()[link]->link().output;
     }
     [[nodiscard]] std::vector<outcome>& outcomes() noexcept { return operations_.outcomes(); }
     [[nodiscard]] std::vector<ending>& endings() noexcept { return operations_.endings(); }
@@ -114,7 +117,7 @@ private:
     void start_closing(error_code if_locks_are_held);
 
     environment env_;
-    node_set nodes_{env_};
+    topology nodes_{env_};
     claim_source claims_;
     scheduler operations_{env_};
     lock_table table_; // After the operations, since its lines are made of their members.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/locks/commands.hpp"
-#include "core/nodes/node_set.hpp"
+#include "core/nodes/node_status.hpp"
 #include "net/inbox.hpp"
 #include "net/meter.hpp"
 
@@ -15,7 +15,6 @@ namespace redlock::detail {
 
 /// All that other threads may touch of a running client.
 struct backend {
-    std::vector<std::string> addresses;
     std::shared_ptr<spdlog::logger> logger;
     interval max_ttl{};
     net::inbox inbox;

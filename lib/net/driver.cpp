@@ -41,13 +41,9 @@ public:
           shared_{std::move(shared)},
           credentials_{options.credentials},
           observer_{options.observer},
+          tls_{make_tls_context(options.tls, given.nodes)},
           engine_{given, new_identity(), now()} {
-        const std::shared_ptr<tls_context> tls = make_tls_context(options.tls, given.nodes);
-        while (links_.size() != 2 * given.nodes.size()) {
-            const core::node_address& node = given.nodes[links_.size() % given.nodes.size()];
-            links_.push_back({{node, std::make_shared<locator>(node.host, node.port),
-                               node.tls ? tls : nullptr}});
-        }
+        shared_->statuses = engine_.statuses();
         const asio::generic::stream_protocol::socket brings_its_service{executor};
     }
 
@@ -74,7 +70,7 @@ public:
 
 private:
     struct link {
-        destination to;
+        destination to{};
         std::shared_ptr<connection> open{};
         core::connection_id id = core::no_connection;
     };
@@ -164,18 +160,25 @@ private:
         deliver();
     }
 
+    void open(std::size_t index) {
+        link& each = links_[index];
+        if (const core::node_address& wanted = engine_.address(index); wanted != each.to.address)
+            each.to = {wanted, std::make_shared<locator>(wanted.host, wanted.port),
+                       wanted.tls ? tls_ : nullptr};
+        each.open = std::make_shared<connection>(executor_, shared_from_this(), index, each.to);
+        each.open->open();
+    }
+
     void update_links() {
+        links_.resize(engine_.links());
         for (std::size_t index = 0; index != engine_.links(); ++index) {
             link& each = links_[index];
             if (const core::connection_id wanted = engine_.connection(index); wanted != each.id) {
                 if (each.open)
                     std::exchange(each.open, nullptr)->abandon();
                 each.id = wanted;
-                if (wanted != core::no_connection) {
-                    each.open =
-                        std::make_shared<connection>(executor_, shared_from_this(), index, each.to);
-                    each.open->open();
-                }
+                if (wanted != core::no_connection)
+                    open(index);
             }
             if (std::string& output = engine_.output(index); !output.empty())
                 each.open->send(output);
@@ -247,6 +250,7 @@ private:
     std::shared_ptr<detail::backend> shared_;
     credentials_source credentials_;
     std::function<void(const event&)> observer_;
+    std::shared_ptr<tls_context> tls_;
     core::time_point now_;
     core::engine engine_;
     std::vector<link> links_;
@@ -268,11 +272,8 @@ std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& execu
                                               const client_options& options,
                                               std::shared_ptr<spdlog::logger> logger) {
     auto shared = std::make_shared<detail::backend>();
-    for (const core::node_address& node : given.nodes)
-        shared->addresses.push_back(node.label());
     shared->logger = std::move(logger);
     shared->max_ttl = given.max_ttl;
-    shared->statuses.resize(given.nodes.size());
 
     // The open inbox is what keeps the driver alive.
     const auto running = std::make_shared<driver>(executor, given, options, shared);

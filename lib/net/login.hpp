@@ -15,7 +15,7 @@ inline std::optional<credentials> login_for(const core::node_address& node,
                                             const credentials_source& source) {
     credentials login{node.user, node.password.value_or("")};
     if (source && login.password.empty()) {
-        const credentials fresh = source(node.label());
+        const credentials fresh = source(node.listed_as.empty() ? node.label() : node.listed_as);
         login = {fresh.user.empty() ? node.user : fresh.user, fresh.password};
     }
     if (login.user.empty() && login.password.empty())

@@ -4,29 +4,11 @@
 #include "wire/lock_value.hpp"
 #include "wire/scripts.hpp"
 
-#include <redlock/options.hpp>
-
-#include <boost/crc.hpp>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 
 namespace redlock::wire {
-
-own_keys::own_keys(std::string_view key_prefix, std::string_view group)
-    : marker{fmt::format("{}{}marker", key_prefix, reserved_prefix)},
-      terms{fmt::format("{}{}group:{}", key_prefix, reserved_prefix, group)},
-      fences{fmt::format("{}{}fences", key_prefix, reserved_prefix)},
-      waiting{fmt::format("{}{}waiting", key_prefix, reserved_prefix)} {}
-
-std::uint32_t fence_counter(std::string_view key) noexcept {
-    constexpr std::uint32_t counters = 1024;
-    key =
-        key.substr(0, key.find(slot_infix)); // So that fences rise across the slots of a semaphore.
-    boost::crc_32_type checksum;
-    checksum.process_bytes(key.data(), key.size());
-    return checksum.checksum() % counters;
-}
 
 void write_auth(std::string& out, std::string_view user, std::string_view password) {
     if (user.empty())
@@ -55,8 +37,30 @@ void write_empty_write(std::string& out, std::string_view marker) {
     write_command(out, "HDEL", marker, "");
 }
 
-void write_subscribe(std::string& out, std::string_view channel) {
-    write_command(out, "SUBSCRIBE", channel);
+void write_marker_removal(std::string& out, std::string_view marker) {
+    write_command(out, "DEL", marker);
+}
+
+void write_subscribe(std::string& out, const own_keys& keys, std::string_view channel) {
+    write_command(out, keys.in_cluster() ? "SSUBSCRIBE" : "SUBSCRIBE", channel);
+}
+
+void write_replication_check(std::string& out, const own_keys& keys) {
+    if (keys.in_cluster())
+        write_command(out, "EXISTS", keys.unreplicated, keys.absent);
+    else
+        write_command(out, "EXISTS", keys.unreplicated);
+}
+
+void write_wait(std::string& out, std::size_t replicas, std::chrono::milliseconds limit) {
+    write_command(out, "WAIT", replicas, limit.count());
+}
+
+void lock_writer::write_key(std::string_view key, std::string_view suffix) {
+    if (keys_->tag.empty() && suffix.empty())
+        return write_argument(*out_, key);
+    write_header(*out_, '$', keys_->tag.size() + key.size() + suffix.size());
+    out_->append(keys_->tag).append(key).append(suffix).append("\r\n");
 }
 
 void lock_writer::begin(const script& called, std::size_t keys, std::size_t arguments) {
@@ -77,22 +81,22 @@ void lock_writer::begin(const script& called, lock_requests locks, std::size_t a
     for (const std::string_view key : leading_keys)
         write_argument(*out_, key);
     for (const lock_request& lock : locks)
-        write_argument(*out_, lock.key);
+        write_key(lock.key);
     if (!with_queues)
         return;
     write_argument(*out_, keys_->marker);
     for (const lock_request& lock : locks) {
-        for (const std::string_view suffix : {":__redlock__:queue", ":__redlock__:terms"}) {
-            write_header(*out_, '$', lock.key.size() + suffix.size());
-            out_->append(lock.key).append(suffix).append("\r\n");
-        }
+        write_key(lock.key, ":__redlock__:queue");
+        write_key(lock.key, ":__redlock__:terms");
     }
 }
 
 /// Always whole: if the server lacked it, the commands after it would run without it.
 void lock_writer::occupy(std::string_view name, std::size_t slots, lock_requests locks) {
     write_header(*out_, '*', 5 + (3 * locks.size()));
-    write_arguments(*out_, "EVAL", scripts::occupy.text, 1, name, slots);
+    write_arguments(*out_, "EVAL", scripts::occupy.text, 1);
+    write_key(name);
+    write_argument(*out_, slots);
     for (const lock_request& lock : locks) {
         const auto write_change = [&]<class Kind>(const Kind& asked) {
             if constexpr (std::is_same_v<Kind, ask::swap>)
@@ -138,7 +142,10 @@ void lock_writer::write(const ask::release&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::acquire& asked, lock_requests one) {
-    write_command(*out_, "SET", one.front().key, one.front().value, "NX", "PX", asked.ttl.count());
+    write_header(*out_, '*', 6);
+    write_argument(*out_, "SET");
+    write_key(one.front().key);
+    write_arguments(*out_, one.front().value, "NX", "PX", asked.ttl.count());
 }
 
 void lock_writer::write(const ask::take&, lock_requests locks) {
@@ -181,7 +188,8 @@ void lock_writer::write(const ask::inspect&, lock_requests locks) {
 
 void lock_writer::write(const ask::scan& asked, lock_requests) {
     begin(scripts::scan, 0, 2);
-    write_arguments(*out_, asked.cursor, asked.pattern);
+    write_argument(*out_, asked.cursor);
+    write_key(asked.pattern);
 }
 
 void lock_writer::write(const ask::sift& asked, lock_requests) {

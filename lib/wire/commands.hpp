@@ -2,6 +2,7 @@
 
 // Requests as bytes.
 
+#include "wire/keys.hpp"
 #include "wire/requests.hpp"
 #include "wire/script.hpp"
 
@@ -14,9 +15,6 @@
 #include <string_view>
 
 namespace redlock::wire {
-
-/// The library's own keys start with this, after the key prefix.
-inline constexpr std::string_view reserved_prefix = "__redlock__:";
 
 /// A script blocks its server, so one call takes at most this many locks.
 inline constexpr std::size_t max_locks_per_script = 256;
@@ -42,15 +40,6 @@ struct lock_request {
 
 using lock_requests = std::span<const lock_request>;
 
-struct own_keys {
-    explicit own_keys(std::string_view key_prefix, std::string_view group = {});
-
-    std::string marker;
-    std::string terms;
-    std::string fences;
-    std::string waiting;
-};
-
 /// What a server is known to have, which changes how commands are written for it.
 struct server_hints {
     script_set scripts{};
@@ -62,15 +51,19 @@ struct server_hints {
     bool operator==(const server_hints&) const = default;
 };
 
-/// Which of a fixed number of counters serves a key. Part of the stored format.
-std::uint32_t fence_counter(std::string_view key) noexcept;
-
 void write_auth(std::string& out, std::string_view user, std::string_view password);
 void write_hello(std::string& out);
 void write_info(std::string& out, std::string_view section);
 void write_select(std::string& out, unsigned database);
 void write_marker_read(std::string& out, std::string_view marker);
-void write_subscribe(std::string& out, std::string_view channel);
+void write_marker_removal(std::string& out, std::string_view marker);
+void write_subscribe(std::string& out, const own_keys& keys, std::string_view channel);
+
+/// The reply is 1 if the server still has its unreplicated key, and an error while its slot moves.
+void write_replication_check(std::string& out, const own_keys& keys);
+
+/// Has the replicas acknowledge at once, and waits for that many of them.
+void write_wait(std::string& out, std::size_t replicas, std::chrono::milliseconds limit);
 
 /// A write that changes nothing, and that a replica refuses.
 void write_empty_write(std::string& out, std::string_view marker);
@@ -90,6 +83,7 @@ public:
     [[nodiscard]] script_set used() const noexcept { return used_; }
 
 private:
+    void write_key(std::string_view key, std::string_view suffix = {});
     void begin(const script& called, std::size_t keys, std::size_t arguments);
     void begin(const script& called, lock_requests locks, std::size_t arguments,
                std::initializer_list<std::string_view> leading_keys = {}, bool with_queues = false);

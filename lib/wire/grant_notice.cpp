@@ -29,7 +29,8 @@ std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_reques
 }
 
 bool is_subscription(const reply& from) {
-    return read_text(read_array(from, 3)[0]) == "subscribe";
+    const std::string_view kind = read_text(read_array(from, 3)[0]);
+    return kind == "subscribe" || kind == "ssubscribe";
 }
 
 std::optional<grant_notice> read_push(const reply& from) {

@@ -52,15 +52,33 @@ void read_entry(std::span<const element> entry, probe& into) {
     }
 }
 
+std::vector<seniority> read_seniorities(std::string_view lines) {
+    std::vector<seniority> all;
+    std::istringstream words{std::string{lines}};
+    std::string token;
+    for (std::int64_t age = 0, acknowledged = 0; words >> token >> age >> acknowledged;) {
+        expect(age >= 0);
+        all.push_back({token, within_a_century(age), acknowledged});
+    }
+    return all;
+}
+
 } // namespace
 
 void write_probe(std::string& out, const own_keys& keys, const probe_request& asked) {
     const std::optional<announcement>& terms = asked.announcement;
-    write_header(out, '*', 10 + (terms ? 5 + terms->offered.size() : 1));
-    write_arguments(out, "EVAL", scripts::probe.text, 2, keys.marker, keys.terms, asked.epoch,
-                    asked.lifetime.count(), asked.had_marker ? "1" : "0",
+    constexpr std::array modes{"", "replicas", "named"};
+    const std::size_t key_count = keys.in_cluster() ? 4 : 3;
+    write_header(out, '*', 10 + key_count + (terms ? 5 + terms->offered.size() : 1));
+    write_arguments(out, "EVAL", scripts::probe.text, key_count, keys.marker, keys.terms,
+                    keys.unreplicated);
+    if (keys.in_cluster())
+        write_argument(out, keys.absent);
+    write_arguments(out, asked.epoch, asked.lifetime.count(), asked.had_marker ? "1" : "0",
                     asked.has_info && asked.info.empty() ? "?" : asked.info,
-                    asked.stepped_within ? std::to_string(asked.stepped_within->count()) : "");
+                    asked.stepped_within ? std::to_string(asked.stepped_within->count()) : "",
+                    modes.at(static_cast<std::size_t>(asked.witnesses.who)),
+                    asked.witnesses.arguments);
     if (terms)
         write_announcement(out, *terms);
     else
@@ -68,7 +86,7 @@ void write_probe(std::string& out, const own_keys& keys, const probe_request& as
 }
 
 probe read_probe(const reply& from) {
-    constexpr std::size_t always = 10;
+    constexpr std::size_t always = 15;
     if (from.type == reply_type::string) {
         expect(from.text == "replica" || from.text == "INFO");
         return {from.text == "INFO" ? probe::kind::needs_info : probe::kind::replica};
@@ -87,6 +105,11 @@ probe read_probe(const reply& from) {
                  .step_after = length(7),
                  .time = decltype(probe::time){std::chrono::microseconds{read_integer(fields[8])}},
                  .write_error = std::string{read_text(fields[9])},
+                 .has_unreplicated_key = read_integer(fields[10]) != 0,
+                 .offset = read_integer(fields[11]),
+                 .most_replicas = static_cast<std::uint16_t>(read_integer(fields[12])),
+                 .witnesses = read_seniorities(read_text(fields[13])),
+                 .longest_hold = length(14),
                  .has_terms = size > always,
                  .accepted = size > always && read_integer(fields[always]) != 0};
     const std::int64_t time = result.time.time_since_epoch().count();
@@ -101,15 +124,15 @@ void write_withdrawal(std::string& out, const own_keys& keys, const client_terms
     write_command(out, "ZREM", keys.terms, entry_of(terms) + ' ' + terms.who);
 }
 
-witness::witness(std::string_view marker, unsigned database)
+trace::trace(std::string_view marker, unsigned database)
     : text_{fmt::format("return 1 -- redlock {} {}", database, digest_of(marker))},
       digest_{digest_of(text_)} {}
 
-void witness::write_load(std::string& out) const {
+void trace::write_load(std::string& out) const {
     write_command(out, "EVAL", text_, 0);
 }
 
-void witness::write_check(std::string& out) const {
+void trace::write_check(std::string& out) const {
     write_command(out, "EVALSHA", digest_, 0);
 }
 

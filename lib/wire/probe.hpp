@@ -55,6 +55,25 @@ struct announcement {
     std::vector<std::string> offered{}; ///< Epochs.
 };
 
+/// Whose word the server is to keep track of.
+struct witness_request {
+    enum class mode : std::uint8_t { none, replicas, named };
+
+    mode who = mode::none;
+
+    /// For replicas, the fewest that there are. Otherwise each token, and the one that it
+    /// continues.
+    std::string arguments{};
+};
+
+struct seniority {
+    std::string token;
+
+    /// For how long its witness has named the server without a break.
+    std::chrono::milliseconds age;
+    std::int64_t acknowledged; ///< By a replica.
+};
+
 struct probe_request {
     // For a new marker.
     std::string epoch{};
@@ -71,6 +90,7 @@ struct probe_request {
     std::optional<std::chrono::milliseconds> stepped_within{};
 
     std::optional<wire::announcement> announcement{};
+    witness_request witnesses{}; ///< Only with an announcement.
 };
 
 struct probe {
@@ -94,7 +114,14 @@ struct probe {
     std::chrono::sys_time<std::chrono::microseconds> time{};
     std::string write_error{}; ///< From a server that is out of memory.
 
+    /// Whether it replicates, and has set the key that no replica gets.
+    bool has_unreplicated_key = false;
+    std::int64_t offset = 0; ///< Of replication, before this probe's writes.
+
     // Only if there was an announcement.
+    std::size_t most_replicas = 0;
+    std::vector<seniority> witnesses{};
+    std::chrono::milliseconds longest_hold{}; ///< Of the clients of an earlier master.
     bool has_terms = false;
     bool accepted = false;
     std::vector<terms_entry<client_terms>> clients{};
@@ -109,9 +136,9 @@ void write_withdrawal(std::string& out, const own_keys& keys, const client_terms
 
 /// A script that does nothing. A server keeps it in its cache until it restarts, whatever keys are
 /// deleted, so it shows that a server without a marker has had one.
-class witness {
+class trace {
 public:
-    witness(std::string_view marker, unsigned database);
+    trace(std::string_view marker, unsigned database);
 
     void write_load(std::string& out) const;
 

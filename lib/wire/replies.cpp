@@ -67,12 +67,16 @@ server_info read_server_info(const reply& from) {
     return {.mode = mode.empty() ? field(info, "\nredis_mode:") : mode,
             .redis_version = field(info, "\nredis_version:"),
             .valkey_version = field(info, "\nvalkey_version:"),
-            .has_run_id = !field(info, "\nrun_id:").empty()};
+            .run_id = field(info, "\nrun_id:"),
+            .is_eventually_consistent = !field(info, "\nupstash_version:").empty()};
 }
 
-std::string_view read_hello(const reply& from, std::string_view name) {
-    const auto label = std::ranges::find(from.elements, name, &element::text);
-    return from.elements.end() - label > 1 ? std::string_view{label[1].text} : std::string_view{};
+std::string_view read_field(const reply& from, std::string_view name) {
+    for (std::size_t at = 0; at + 1 < from.elements.size(); at += 2) {
+        if (from.elements[at].text == name)
+            return from.elements[at + 1].text;
+    }
+    return {};
 }
 
 std::string signs_of_forgetting(std::string_view info) {
@@ -94,11 +98,18 @@ scan_step read_scan(const reply& from) {
 }
 
 bool is_configuration_error(std::string_view error) noexcept {
-    return is_denial(error) ||
-           is_any(error, {"NOAUTH", "WRONGPASS", "DENIED", "READONLY", "MASTERDOWN", "MOVED",
-                          "CLUSTERDOWN", "CROSSSLOT", "WRONGTYPE", "ERR AUTH",
+    return is_denial(error) || is_redirection(error) ||
+           is_any(error, {"NOAUTH", "WRONGPASS", "DENIED", "CROSSSLOT", "WRONGTYPE", "ERR AUTH",
                           "ERR invalid password", "ERR DB index", "ERR SELECT", "ACL failure",
                           "The user executing the script", "Unknown Redis command called"});
+}
+
+bool is_redirection(std::string_view error) noexcept {
+    return is_migration(error) || is_any(error, {"READONLY", "MASTERDOWN", "MOVED", "CLUSTERDOWN"});
+}
+
+bool is_migration(std::string_view error) noexcept {
+    return is_any(error, {"ASK ", "TRYAGAIN"});
 }
 
 bool is_write_refusal(std::string_view error) noexcept {

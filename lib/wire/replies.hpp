@@ -31,13 +31,16 @@ struct server_info {
     std::string_view mode; ///< "standalone", "cluster" or "sentinel".
     std::string_view redis_version;
     std::string_view valkey_version;
-    bool has_run_id;
+    std::string_view run_id;
+
+    /// Whether it is of a service that says that it is only eventually consistent.
+    bool is_eventually_consistent;
 };
 
 server_info read_server_info(const reply& from);
 
-/// The value after `name` in a reply to HELLO, or nothing.
-std::string_view read_hello(const reply& from, std::string_view name);
+/// The value after `name` in an array of names and values, or nothing.
+std::string_view read_field(const reply& from, std::string_view name);
 
 /// The lines of INFO that change when a server forgets keys and keeps its marker.
 std::string signs_of_forgetting(std::string_view info);
@@ -52,6 +55,12 @@ scan_step read_scan(const reply& from);
 
 /// Whether an error reply will recur until someone changes the server or the client's address.
 bool is_configuration_error(std::string_view error) noexcept;
+
+/// Whether the server is not the master of a key, or not for now.
+bool is_redirection(std::string_view error) noexcept;
+
+/// Whether the reason for that is that the key's slot is migrating.
+bool is_migration(std::string_view error) noexcept;
 
 /// Whether the server takes no write from anyone for now, as when it cannot save or lacks replicas.
 bool is_write_refusal(std::string_view error) noexcept;

@@ -44,7 +44,7 @@ public:
 
     void feed(std::string_view bytes);
 
-    /// Only the reply to HELLO has nested arrays.
+    /// Only the replies to HELLO and SENTINEL have nested arrays.
     void allow_nesting(bool allowed) noexcept { reply_->may_nest = allowed; }
 
     /// The next whole reply, valid until the next call, or null. Throws `protocol_error`.

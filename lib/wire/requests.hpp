@@ -79,8 +79,8 @@ struct scan {
 
 /// Which of the keys that a step has found are locks. It is about no one key.
 struct sift {
-    std::vector<std::string> keys;
-    std::string cursor; ///< Comes back in the reply.
+    std::vector<std::string> keys; ///< As the step gave them.
+    std::string cursor;            ///< Comes back in the reply.
 };
 
 } // namespace ask

@@ -28,7 +28,7 @@ struct scripted_shell {
     /// Checks that a command gives this status, and one line that mentions `cause`.
     void refuses(const std::string& script, int status, std::string_view cause) const;
 
-    support::redis_cluster nodes{3};
+    support::redis_servers nodes{3};
     support::scratch_folder folder;
 };
 

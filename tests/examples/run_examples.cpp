@@ -10,7 +10,7 @@ namespace redlock::support {
 BOOST_AUTO_TEST_CASE(the_examples_lock_say_so_and_leave_no_lock_behind) {
     const auto& arguments = boost::unit_test::framework::master_test_suite();
     BOOST_TEST_REQUIRE(arguments.argc == 2);
-    const redis_cluster nodes{3};
+    const redis_servers nodes{3};
     for (const auto& [program, last_words] : {std::pair{"first_lock", "locked lock:report"},
                                               {"guarded_work", "shipped 3 parcels"},
                                               {"account_mutex", "settled"},

@@ -68,7 +68,7 @@ struct live_nodes {
 
     void on_all(const words& command) const;
 
-    support::redis_cluster nodes;
+    support::redis_servers nodes;
     std::deque<support::fault_proxy> proxies;
     std::shared_ptr<spdlog::sinks::ringbuffer_sink_mt> log =
         std::make_shared<spdlog::sinks::ringbuffer_sink_mt>(1000);

@@ -46,7 +46,7 @@ struct both_servers {
     /// Compares all but the run_id, the times and the texts of errors.
     void compare_probe(std::optional<wire::announcement> terms = {}) {
         static const std::regex marker{
-            R"(^.*\n(.*\n)\d+\n(.*\n.*\n)\d+\n(.*\n.*\n)\d+\n.*?(OOM)?(?: .*)?\n)"};
+            R"(^.*\n(.*\n)\d+\n(.*\n.*\n)\d+\n(.*\n.*\n)\d+\n.*?(OOM)?(?: .*)?\n(\d\n)\d+\n)"};
         static const std::regex entry_times{R"(((?:client|server) .*\n)-?\d+\n\d+\n)"};
         static const std::regex wrapped_error{R"(@user_script: \d+: -(.*)\r\n)"}; // On Redis 6.
         std::string bytes;
@@ -59,7 +59,7 @@ struct both_servers {
             reply = std::regex_replace(reply, wrapped_error, "$1");
             words lines;
             boost::split(lines,
-                         std::regex_replace(std::regex_replace(reply, marker, "$1$2$3$4\n"),
+                         std::regex_replace(std::regex_replace(reply, marker, "$1$2$3$4\n$5"),
                                             entry_times, "$1"),
                          [](char each) { return each == '\n'; });
             std::ranges::sort(lines); // Entries are in the order of their times.

@@ -1,5 +1,6 @@
 #include "sim/client.hpp"
 
+#include <algorithm>
 #include <random>
 #include <stdexcept>
 #include <utility>
@@ -11,7 +12,7 @@ std::vector<core::node_address> addresses(const std::vector<std::size_t>& server
     std::vector<core::node_address> all;
     all.reserve(servers.size());
     for (const std::size_t server : servers)
-        all.push_back({.host = "n" + std::to_string(server + 1), .port = 6379});
+        all.push_back(address_of(server));
     return all;
 }
 
@@ -21,16 +22,29 @@ core::lease_id id_of(const call& lease) {
 
 } // namespace
 
+core::node_address address_of(std::size_t server) {
+    return {.host = "n" + std::to_string(server + 1), .port = 6379};
+}
+
 client::client(const time& now, const client_options& options,
-               const std::vector<std::size_t>& servers, std::uint64_t number, drifting_clock clock)
+               const std::vector<std::size_t>& servers, std::vector<core::node_address> listed,
+               std::uint64_t number, drifting_clock clock)
     : routes(servers.size()),
       now_{&now},
+      routed_{addresses(servers)},
       clock_{clock},
       ip_{"192.0.2." + std::to_string(number % 256)},
-      engine_{
-          {options, addresses(servers)}, {"host", 1, {std::mt19937_64{number}(), 0}}, reading()} {
+      engine_{{options, listed.empty() ? routed_ : std::move(listed)},
+              {"host", 1, {std::mt19937_64{number}(), 0}},
+              reading()} {
     for (std::size_t node = 0; node != servers.size(); ++node)
         routes[node].server = servers[node];
+}
+
+route& client::route_of(std::size_t link) {
+    const auto found =
+        std::ranges::find(routed_, engine_.address(link).host, &core::node_address::host);
+    return routes.at(static_cast<std::size_t>(found - routed_.begin()));
 }
 
 core::instant client::reading() const {

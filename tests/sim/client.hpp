@@ -8,7 +8,6 @@
 #include "core/locks/commands.hpp"
 #include <redlock/options.hpp>
 
-#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -37,19 +36,21 @@ struct route {
     bool holds_replies = false;
     bool loses_notices = false;
 
-    /// Changes replies on tsuccessor way.
+    /// Changes replies on their way.
     std::function<std::string(const std::string&)> tamper{};
 
-    /// For commands, and for notices.
-    std::array<core::connection_id, 2> connections{};
     std::size_t connections_made = 0; ///< For commands.
 };
+
+/// What clients call the server at this place in the world's nodes.
+core::node_address address_of(std::size_t server);
 
 /// A process with the production engine in it. Calls take effect when the world next runs.
 class client {
 public:
+    /// It has a route to each of `servers`, and lists those unless `listed` has addresses.
     client(const time& now, const client_options& options, const std::vector<std::size_t>& servers,
-           std::uint64_t number, drifting_clock clock);
+           std::vector<core::node_address> listed, std::uint64_t number, drifting_clock clock);
 
     call submit(core::command request);
     call acquire(std::string_view name, const acquire_options& options = {});
@@ -83,7 +84,11 @@ public:
     [[nodiscard]] const std::string& ip() const noexcept { return ip_; }
     [[nodiscard]] std::size_t pending_calls() const noexcept { return pending_.size(); }
 
+    /// The route that a link's connection takes now.
+    [[nodiscard]] route& route_of(std::size_t link);
+
     std::vector<route> routes;
+    std::vector<core::connection_id> connections; ///< The latest of each link.
     std::vector<core::log_line> log;
     time wall_step{};
 
@@ -97,6 +102,7 @@ private:
     [[nodiscard]] core::instant reading() const;
 
     const time* now_;
+    std::vector<core::node_address> routed_;
     drifting_clock clock_;
     std::string ip_;
     core::engine engine_;

@@ -13,6 +13,7 @@ connection::connection(const time& now, client& from, server& to, std::size_t li
       client_{&from},
       server_{&to},
       link_{link},
+      path_{&from.route_of(link)},
       jitter_{std::move(jitter)},
       id_{from.engine().connection(link)} {
     requests_.push_back({arrival(), {}});
@@ -75,7 +76,7 @@ void connection::serve() {
         replies_.push_back({arrival(), event::kind::connected});
         return;
     }
-    if (command[0] == "SUBSCRIBE" && !server_->redis().config.channels_denied)
+    if (command[0].ends_with("SUBSCRIBE") && !server_->redis().config.channels_denied)
         channel_ = command.at(1);
     if (command[0] == "SET" || (command[0].starts_with("EVAL") && command.size() > 3 &&
                                 command[1] != wire::scripts::probe.text))

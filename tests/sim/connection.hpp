@@ -29,7 +29,6 @@ public:
     [[nodiscard]] client& owner() const noexcept { return *client_; }
     [[nodiscard]] std::size_t link() const noexcept { return link_; }
     [[nodiscard]] bool leads_to(const server& other) const noexcept { return server_ == &other; }
-    [[nodiscard]] std::size_t node() const noexcept { return link_ % client_->routes.size(); }
 
     /// Returns whether it is subscribed to the channel.
     bool hear(const std::string& channel, const std::string& message);
@@ -57,7 +56,7 @@ private:
         std::string bytes{};
     };
 
-    [[nodiscard]] route& path() const noexcept { return client_->routes[node()]; }
+    [[nodiscard]] route& path() const noexcept { return *path_; }
     [[nodiscard]] time arrival() const { return *now_ + path().latency + jitter_(); }
     [[nodiscard]] bool server_gone() const noexcept;
     [[nodiscard]] time next_request() const noexcept;
@@ -70,6 +69,7 @@ private:
     client* client_;
     server* server_;
     std::size_t link_;
+    route* path_;
     std::function<time()> jitter_;
     core::connection_id id_;
     std::optional<unsigned> server_life_;

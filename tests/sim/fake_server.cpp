@@ -51,7 +51,7 @@ std::string digest_of(const std::string& text) {
 
 /// The keys that a command names.
 std::span<const std::string> keys_in(const words& command) {
-    static const std::set<std::string_view> keyless{"TIME", "INFO", "PUBLISH"};
+    static const std::set<std::string_view> keyless{"TIME", "INFO", "PUBLISH", "SPUBLISH", "WAIT"};
     static const std::set<std::string_view> all_keys{"MGET", "DEL", "EXISTS"};
     if (keyless.contains(command.front()))
         return {};
@@ -75,7 +75,9 @@ void fake_server::restart(dataset snapshot) {
     run_id_ = new_id();
     replid_ = new_id();
     replid2_ = "0000";
-    evictions_ = 0;
+    evictions_ = syncs = 0;
+    offset_ = 0;
+    replicas.clear();
     tampering_.clear();
     cached_scripts_.clear();
 }
@@ -90,9 +92,15 @@ void fake_server::evict(const std::string& key) {
 
 void fake_server::fail_back(dataset lagging) {
     keys_ = std::move(lagging);
+    std::erase_if(keys_, [](const auto& each) { return !each.second.is_replicated; });
     replid2_ = std::exchange(replid_, new_id());
     tampering_.insert("replicaof");
     config.replica = false;
+}
+
+void fake_server::copy_from(fake_server& master) {
+    keys_ = master.keys();
+    offset_ = master.offset_;
 }
 
 const fake_server::dataset& fake_server::keys() {
@@ -107,6 +115,9 @@ fake_server::entry* fake_server::find(const std::string& key) {
 
 resp::reply fake_server::execute(const words& command) {
     script_has_written_ = false;
+    replicates_writes_ = true;
+    if (command.front() == "SENTINEL" || command.front() == "CLUSTER")
+        return testify(command);
     if (command == words{"SCRIPT", "FLUSH"}) {
         tampering_.insert("script|flush");
         cached_scripts_.clear();
@@ -116,7 +127,14 @@ resp::reply fake_server::execute(const words& command) {
         return resp::array({resp::text("mode"), resp::text(config.mode), resp::text("role"),
                             resp::text(config.replica ? "replica" : config.master_role)});
     }
-    return command.front().starts_with("EVAL") ? run_script(command) : run(command);
+    const bool is_script = command.front().starts_with("EVAL");
+    if (config.mode == "cluster") {
+        if (auto refusal =
+                redirect(is_script ? std::span{command}.subspan(3, std::stoul(command.at(2)))
+                                   : keys_in(command)))
+            return *refusal;
+    }
+    return is_script ? run_script(command) : run(command);
 }
 
 resp::reply fake_server::run_script(words command) {
@@ -129,6 +147,10 @@ resp::reply fake_server::run_script(words command) {
         cached_scripts_.try_emplace(digest_of(command[1]), command[1]);
     const auto declared = std::span{command}.subspan(3, std::stoul(command.at(2)));
     return evaluate(command, [&](const words& inner) {
+        if (inner.front() == "STOP-REPLICATING") {
+            replicates_writes_ = false;
+            return resp::ok();
+        }
         // As Dragonfly and Redis Cluster do.
         for (const std::string& key : keys_in(inner)) {
             if (std::ranges::find(declared, key) == declared.end())
@@ -163,6 +185,8 @@ resp::reply fake_server::run(const words& command) {
         {"EXISTS", {&fake_server::exists, effect::reads}},
         {"PUBLISH", {&fake_server::channel, effect::reads}},
         {"SUBSCRIBE", {&fake_server::channel, effect::reads}},
+        {"SPUBLISH", {&fake_server::channel, effect::reads}},
+        {"SSUBSCRIBE", {&fake_server::channel, effect::reads}},
         {"FLUSHALL", {&fake_server::flush, effect::writes}},
         {"TIME", {&fake_server::time, effect::reads}},
         {"INFO", {&fake_server::info, effect::reads}}};
@@ -176,6 +200,7 @@ resp::reply fake_server::run(const words& command) {
     if (kind == effect::grows && config.full && !script_has_written_)
         return resp::error("OOM command not allowed when used memory > 'maxmemory'.");
     script_has_written_ = script_has_written_ || kind != effect::reads;
+    offset_ += kind != effect::reads && replicates_writes_ ? 1 : 0;
     return (this->*member)(command);
 }
 
@@ -183,7 +208,7 @@ resp::reply fake_server::set(const words& command) {
     const auto options = std::span{command}.subspan(3);
     const auto has = [&](const char* option) { return std::ranges::count(options, option) != 0; };
     const entry* old = find(command.at(1));
-    entry fresh{.text = command.at(2)};
+    entry fresh{.text = command.at(2), .is_replicated = replicates_writes_};
     if (has("PX")) {
         const milliseconds ttl{std::stoll(command.back())};
         if (ttl <= milliseconds{})
@@ -315,7 +340,7 @@ resp::reply fake_server::exists(const words& command) {
 resp::reply fake_server::channel(const words& command) {
     if (config.channels_denied)
         return resp::error("NOPERM this user has no permissions to access one of the channels");
-    if (command.front() == "PUBLISH") {
+    if (command.front().ends_with("PUBLISH")) {
         const std::int64_t hearers = publish(command.at(1), command.at(2));
         return resp::integer((config.subscribers_elsewhere ? 0 : hearers) +
                              config.pattern_subscribers);
@@ -335,6 +360,20 @@ resp::reply fake_server::time(const words& /*command*/) {
                         resp::text(std::to_string((now_ % seconds{1}).count() * 1000))});
 }
 
+std::string fake_server::replication_info() const {
+    std::map<std::size_t, std::int64_t> all = replicas;
+    if (config.has_replicas)
+        all.emplace(1, offset_);
+    std::string lines = fmt::format("role:{}\r\nmaster_replid:{}\r\nmaster_replid2:{}\r\n"
+                                    "repl_backlog_active:{:d}\r\nmaster_repl_offset:{}\r\n",
+                                    config.replica ? "slave" : config.master_role, replid_,
+                                    replid2_, config.has_replicas || syncs != 0, offset_);
+    for (std::size_t number = 0; const auto& [port, acknowledged] : all)
+        lines += fmt::format("slave{}:ip=replica,port={},state=online,offset={},lag=0\r\n",
+                             number++, port, acknowledged);
+    return lines;
+}
+
 resp::reply fake_server::info(const words& command) {
     if (config.info_denied)
         return resp::error("NOPERM this user has no permissions to run the 'info' command");
@@ -344,15 +383,13 @@ resp::reply fake_server::info(const words& command) {
         lines = fmt::format("redis_mode:{}\r\nrun_id:{}\r\nuptime_in_seconds:{}\r\n", config.mode,
                             run_id_, (floor<seconds>(now_) - floor<seconds>(started_)).count());
     } else if (section == "replication") {
-        lines = fmt::format(
-            "role:{}\r\nmaster_replid:{}\r\nmaster_replid2:{}\r\nrepl_backlog_active:{:d}\r\n",
-            config.replica ? "slave" : config.master_role, replid_, replid2_, config.has_replicas);
+        lines = replication_info();
     } else if (section == "memory") {
         lines =
             fmt::format("maxmemory:{:d}\r\nmaxmemory_policy:{}\r\n", config.evicting || config.full,
                         config.evicting ? "allkeys-lru" : "noeviction");
     } else if (section == "stats") {
-        lines = fmt::format("evicted_keys:{}\r\n", evictions_);
+        lines = fmt::format("evicted_keys:{}\r\nsync_full:{}\r\n", evictions_, syncs);
     } else {
         for (const std::string& name : tampering_)
             lines += fmt::format("cmdstat_{}:calls=1\r\n", name);

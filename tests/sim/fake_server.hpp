@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
 namespace redlock::sim {
@@ -22,6 +23,7 @@ public:
         std::map<std::string, std::string> fields{};
         std::map<std::string, std::int64_t> scores{};
         milliseconds expires_at = milliseconds::max();
+        bool is_replicated = true;
     };
 
     using dataset = std::map<std::string, entry>;
@@ -32,7 +34,7 @@ public:
         bool evicting = false;
         bool full = false; ///< Refuses what could use more memory.
         bool replica = false;
-        bool has_replicas = false;
+        bool has_replicas = false; ///< One that never lags, besides any in `replicas`.
         bool channels_denied = false;
         bool info_denied_to_scripts = false;
         bool subscribers_elsewhere = false; ///< On a replica, so that PUBLISH does not count them.
@@ -61,7 +63,25 @@ public:
     /// The same process becomes a master again, with the data of a replica that lagged.
     void fail_back(dataset lagging);
 
+    /// As a replica, takes over what its master has passed on.
+    void copy_from(fake_server& master);
+
+    [[nodiscard]] std::int64_t offset() const noexcept { return offset_; }
+
     configuration config;
+
+    /// The offset that each has acknowledged, by its port; and how many have connected.
+    std::map<std::size_t, std::int64_t> replicas;
+    std::size_t syncs = 0;
+
+    /// Answers SENTINEL and CLUSTER.
+    std::function<resp::reply(const words&)> testify = [](const words&) {
+        return resp::error("ERR This instance has cluster support disabled");
+    };
+
+    /// An error for a command on these keys, if the cluster would not run it here.
+    std::function<std::optional<resp::reply>(std::span<const std::string>)> redirect =
+        [](std::span<const std::string>) { return std::nullopt; };
 
     /// Delivers a message to a channel, and returns to how many subscribers.
     std::function<std::int64_t(const std::string&, const std::string&)> publish =
@@ -89,6 +109,7 @@ private:
     resp::reply flush(const words& command);
     resp::reply time(const words& command);
     resp::reply info(const words& command);
+    [[nodiscard]] std::string replication_info() const;
 
     std::string name_;
     milliseconds now_;
@@ -101,7 +122,9 @@ private:
     std::uint64_t evictions_ = 0;
     std::set<std::string> tampering_;
     std::map<std::string, std::string> cached_scripts_;
+    std::int64_t offset_ = 0;
     bool script_has_written_ = false;
+    bool replicates_writes_ = true;
 };
 
 } // namespace redlock::sim

@@ -17,7 +17,8 @@ using resp::reply_type;
 // touch a global that does not exist.
 constexpr const char* prelude = R"(
 local run = ...
-redis = {pcall = run}
+redis = {pcall = run, REPL_NONE = 0}
+function redis.set_repl() run('STOP-REPLICATING') end
 function redis.call(...)
   local result = run(...)
   if type(result) == 'table' and result.err then error(result) end

@@ -6,6 +6,15 @@
 #include <utility>
 
 namespace redlock::sim {
+namespace {
+
+world::node_list first(std::size_t count) {
+    world::node_list all(count);
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+}
+
+} // namespace
 
 world::world(std::size_t node_count) {
     for (std::size_t node = 0; node != node_count; ++node) {
@@ -19,11 +28,15 @@ world::world(std::size_t node_count) {
 }
 
 client& world::add_client(const client_options& options, node_list listed, drifting_clock clock) {
-    if (listed.empty()) {
-        listed.resize(nodes.size());
-        std::iota(listed.begin(), listed.end(), 0);
-    }
-    return clients_.emplace_back(now_, options, listed, clients_.size() + 1, clock);
+    return clients_.emplace_back(now_, options,
+                                 listed.empty() ? first(nodes.size()) : std::move(listed),
+                                 std::vector<core::node_address>{}, clients_.size() + 1, clock);
+}
+
+client& world::add_client_of(std::vector<core::node_address> listed, const client_options& options,
+                             drifting_clock clock) {
+    return clients_.emplace_back(now_, options, first(nodes.size()), std::move(listed),
+                                 clients_.size() + 1, clock);
 }
 
 client& world::connected_client(const client_options& options, node_list listed) {
@@ -92,13 +105,13 @@ bool world::run_next(time until) {
 }
 
 void world::update_connections(client& owner) {
+    owner.connections.resize(owner.engine().links());
     for (std::size_t link = 0; link != owner.engine().links(); ++link) {
-        const std::size_t node = link % owner.routes.size();
-        route& path = owner.routes[node];
         const core::connection_id wanted = owner.engine().connection(link);
-        if (std::exchange(path.connections.at(link / owner.routes.size()), wanted) != wanted &&
+        if (std::exchange(owner.connections[link], wanted) != wanted &&
             wanted != core::no_connection) {
-            path.connections_made += link == node ? 1 : 0;
+            route& path = owner.route_of(link);
+            path.connections_made += link < owner.routes.size() ? 1U : 0U;
             std::erase_if(connections_, [](const auto& each) { return each->finished(); });
             connections_.push_back(std::make_unique<connection>(now_, owner, nodes[path.server],
                                                                 link, [this] { return jitter(); }));
@@ -112,7 +125,7 @@ void world::update_connections(client& owner) {
 
 void world::kill(client& doomed) {
     doomed.paused = true;
-    for (std::size_t link = 0; link != 2 * doomed.routes.size(); ++link)
+    for (std::size_t link = 0; link != doomed.engine().links(); ++link)
         reset(doomed, link);
 }
 

@@ -31,6 +31,10 @@ public:
     client& add_client(const client_options& options = {}, node_list listed = {},
                        drifting_clock clock = {});
 
+    /// The same with addresses that may lead to any of the nodes.
+    client& add_client_of(std::vector<core::node_address> listed,
+                          const client_options& options = {}, drifting_clock clock = {});
+
     /// Runs until its handshakes are over.
     client& connected_client(const client_options& options = {}, node_list listed = {});
 

@@ -31,6 +31,7 @@ int run(int argc, char** argv) {
     double minutes = 0;
     std::size_t most_failures = 10;
     bool verbose = false;
+    bool failovers = false;
     CLI::App options{"Runs the lock engine through seeded faults on a virtual clock."};
     options.add_option("--seed", first, "The first seed")->check(CLI::NonNegativeNumber);
     auto* by_count =
@@ -40,6 +41,8 @@ int run(int argc, char** argv) {
         ->excludes(by_count);
     options.add_option("--stop-after", most_failures, "Stop at this many failed seeds")
         ->check(CLI::PositiveNumber);
+    options.add_flag("--failovers", failovers,
+                     "Use a master with replicas, Sentinels or a cluster");
     options.add_flag("--history", verbose, "Print every lease and fault");
     CLI11_PARSE(options, argc, argv);
 
@@ -50,7 +53,8 @@ int run(int argc, char** argv) {
     std::size_t leases = 0;
     std::size_t faults = 0;
     for (; (seeds < count || elapsed() < 60 * minutes) && failures != most_failures; ++seeds) {
-        const checker::history record = simulate(first + seeds);
+        const checker::history record =
+            failovers ? simulate_failovers(first + seeds) : simulate(first + seeds);
         leases += record.tenures.size();
         faults += record.faults.size();
         if (verbose)
@@ -58,8 +62,9 @@ int run(int argc, char** argv) {
         const checker::findings found = checker::check(record);
         if (!found.violations.empty()) {
             ++failures;
-            std::cout << fmt::format("{}\n  To replay: ./dev simulate --seed {} --history\n",
-                                     found.violations.front().text, first + seeds)
+            std::cout << fmt::format("{}\n  To replay: ./dev simulate --seed {}{} --history\n",
+                                     found.violations.front().text, first + seeds,
+                                     failovers ? " --failovers" : "")
                       << std::flush;
         }
     }

@@ -22,6 +22,25 @@ scene::scene(std::uint64_t seed, bool restart_guard)
               .restart_guard = restart_guard},
       names{"lock"},
       longest_latency_{dice.one_of({200us, 1000us, 4000us})} {
+    choose_names_and_faults();
+}
+
+scene::scene(std::uint64_t seed, bool restart_guard, witness_kind kind)
+    : dice{seed},
+      dissent{dissent::none},
+      node_count{2 + dice.below(3)},
+      all{node_count + (kind == witness_kind::replicas ? 0 : 1 + dice.below(4))},
+      group{std::in_place, all, kind, node_count},
+      declared_replicas{dice.one_in(2) ? std::optional{node_count - 1} : std::nullopt},
+      max_ttl{dice.one_of({1s, 2s})},
+      node_timeout{dice.one_of({100ms, 500ms})},
+      options{.max_ttl = max_ttl, .node_timeout = node_timeout, .restart_guard = restart_guard},
+      names{"lock"},
+      longest_latency_{dice.one_of({200us, 4000us})} {
+    choose_names_and_faults();
+}
+
+void scene::choose_names_and_faults() {
     if (dice.one_in(4)) {
         names.emplace_back("other");
     } else if (dice.one_in(5)) {
@@ -70,7 +89,10 @@ client& scene::new_client() {
     client_options own = options;
     if (dissent == dissent::max_ttls && !calm && dice.one_in(2))
         own.max_ttl = max_ttl / 4;
-    client& added = all.add_client(own, some_list(), {dice.between(0s, 1000h), drift()});
+    const world::node_list listed = some_list();
+    const drifting_clock clock{dice.between(0s, 1000h), drift()};
+    client& added = group ? group->add_client(own, declared_replicas, clock)
+                          : all.add_client(own, listed, clock);
     added.wall_step = dice.one_in(4) ? dice.between(-24h, 24h) : 0s;
     for (route& path : added.routes)
         path.latency = usual_latency();

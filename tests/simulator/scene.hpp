@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checker/history.hpp"
+#include "sim/replica_group.hpp"
 #include "sim/world.hpp"
 #include "support/dice.hpp"
 
@@ -8,6 +9,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,9 @@ enum class dissent : std::uint8_t {
 /// The shape of one run, all drawn from its seed, and its record.
 struct scene {
     scene(std::uint64_t seed, bool restart_guard);
+
+    /// For a run on one master that fails over.
+    scene(std::uint64_t seed, bool restart_guard, witness_kind kind);
 
     /// With a clock that drifts as far as the options allow, and routes of differing lengths.
     client& new_client();
@@ -43,6 +48,8 @@ struct scene {
     std::size_t node_count = 1 + dice.below(7);
 
     world all;
+    std::optional<replica_group> group;
+    std::optional<std::size_t> declared_replicas;
     time max_ttl;
     time node_timeout;
     client_options options;
@@ -67,6 +74,7 @@ struct scene {
     bool over = false;
 
 private:
+    void choose_names_and_faults();
     std::int64_t drift();
     world::node_list some_list();
 

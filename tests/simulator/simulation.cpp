@@ -1,5 +1,6 @@
 #include "simulator/simulation.hpp"
 
+#include "simulator/failovers.hpp"
 #include "simulator/nemesis.hpp"
 #include "simulator/scene.hpp"
 #include "simulator/worker.hpp"
@@ -7,6 +8,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 
 namespace redlock::sim {
@@ -74,16 +76,44 @@ void finish(scene& run, std::deque<worker>& workers, const std::vector<std::size
     run.record.length = run.all.now();
 }
 
+void start_workers(scene& run, std::deque<worker>& workers) {
+    for (const std::size_t count = 1 + run.names.size() + run.slots + run.dice.below(3);
+         workers.size() != count;)
+        workers.emplace_back(run, std::string(1, static_cast<char>('A' + workers.size())),
+                             run.names[workers.size() % run.names.size()]);
+}
+
 } // namespace
+
+checker::history simulate_failovers(std::uint64_t seed, bool restart_guard) {
+    constexpr std::array kinds{witness_kind::replicas, witness_kind::sentinels,
+                               witness_kind::replicas, witness_kind::sentinels,
+                               witness_kind::cluster_nodes};
+    scene run{seed, restart_guard, kinds.at(seed % kinds.size())};
+    std::deque<worker> workers;
+    failovers faults{run, workers};
+    start_workers(run, workers);
+    try {
+        run.all.run_for(faults.pause());
+        for (int turn = 0; turn != 3; ++turn) {
+            faults.strike();
+            run.all.run_for(run.dice.between(0s, 2 * faults.pause()));
+        }
+        run.calm = true;
+        run.all.run_for(2 * faults.pause());
+        demand_grants(run, workers);
+        finish(run, workers, {run.group.value().master()});
+    } catch (const std::exception& failure) {
+        run.record.complaints.emplace_back(failure.what());
+    }
+    return std::move(run.record);
+}
 
 checker::history simulate(std::uint64_t seed, bool restart_guard) {
     scene run{seed, restart_guard};
     std::deque<worker> workers;
     nemesis faults{run, workers};
-    for (const std::size_t count = 1 + run.names.size() + run.slots + run.dice.below(3);
-         workers.size() != count;)
-        workers.emplace_back(run, std::string(1, static_cast<char>('A' + workers.size())),
-                             run.names[workers.size() % run.names.size()]);
+    start_workers(run, workers);
 
     try {
         faults.start();

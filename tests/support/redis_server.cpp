@@ -75,9 +75,10 @@ void await_clock_step(std::uint16_t port, const std::function<void()>& signal) {
         throw std::runtime_error{"a server's clock did not step"};
 }
 
-redis_server::redis_server(words arguments, clock kind)
+redis_server::redis_server(words arguments, clock kind, words launcher)
     : arguments_{std::move(arguments)},
-      clock_{kind},
+      launcher_{kind == clock::steppable ? words{"env", "LD_PRELOAD=" REDLOCK_CLOCK_SHIM}
+                                         : std::move(launcher)},
       snapshot_{std::filesystem::temp_directory_path() /
                 fmt::format("redlock-{}-{}.rdb", ::getpid(), port_)} {
     start();
@@ -93,9 +94,8 @@ std::string redis_server::address() const {
 }
 
 void redis_server::start() {
-    words line{"redis-server"};
-    if (clock_ == clock::steppable)
-        line.insert(line.begin(), {"env", "LD_PRELOAD=" REDLOCK_CLOCK_SHIM});
+    words line = launcher_;
+    line.emplace_back("redis-server");
     line.insert(line.end(), arguments_.begin(), arguments_.end());
     if (std::ranges::count(line, "--bind") == 0)
         line.insert(line.end(), {"--bind", "127.0.0.1"});
@@ -131,12 +131,12 @@ std::string redis_server::info(std::string_view field) const {
     return all.substr(start + label.size(), all.find('\r', start) - start - label.size());
 }
 
-redis_cluster::redis_cluster(std::size_t nodes, const words& arguments, redis_server::clock kind) {
+redis_servers::redis_servers(std::size_t nodes, const words& arguments, redis_server::clock kind) {
     while (size() != nodes)
         emplace_back(arguments, kind);
 }
 
-words redis_cluster::addresses() const {
+words redis_servers::addresses() const {
     words all;
     for (const redis_server& node : *this)
         all.push_back(node.address());

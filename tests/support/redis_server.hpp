@@ -35,8 +35,8 @@ class redis_server {
 public:
     enum class clock : bool { real, steppable };
 
-    /// Returns once the server answers.
-    explicit redis_server(words arguments = {}, clock kind = clock::real);
+    /// Returns once the server answers. `launcher` goes before its command.
+    explicit redis_server(words arguments = {}, clock kind = clock::real, words launcher = {});
     redis_server(const redis_server&) = delete;
     redis_server& operator=(const redis_server&) = delete;
     ~redis_server();
@@ -66,16 +66,16 @@ public:
 
 private:
     words arguments_;
-    clock clock_;
+    words launcher_;
     loopback_socket reservation_;
     std::uint16_t port_ = reservation_.reserve_port();
     std::filesystem::path snapshot_;
     std::unique_ptr<process> process_;
 };
 
-class redis_cluster : public std::deque<redis_server> {
+class redis_servers : public std::deque<redis_server> {
 public:
-    explicit redis_cluster(std::size_t nodes, const words& arguments = {},
+    explicit redis_servers(std::size_t nodes, const words& arguments = {},
                            redis_server::clock kind = redis_server::clock::real);
 
     [[nodiscard]] words addresses() const;

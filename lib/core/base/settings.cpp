@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 namespace redlock::core {
@@ -39,12 +40,15 @@ std::string checked_text(std::string_view option, std::string given, std::size_t
 
 std::vector<node_address> checked_nodes(std::vector<node_address> nodes) {
     if (nodes.empty() || nodes.size() > max_nodes) {
-        refuse_option(fmt::format("nodes has {} addresses; give from 1 to {} independent masters",
-                                  nodes.size(), max_nodes));
+        refuse_option(
+            fmt::format("nodes has {} addresses; give from 1 to {}", nodes.size(), max_nodes));
     }
     for (auto node = nodes.begin(); node != nodes.end(); ++node) {
         const auto same_server = [&](const node_address& other) {
-            return other.host == node->host && other.port == node->port;
+            // One set of Sentinels can watch several masters.
+            return other.endpoint() == node->endpoint() &&
+                   (!other.group || !node->group ||
+                    other.group->master_name == node->group->master_name);
         };
         if (std::any_of(nodes.begin(), node, same_server)) {
             refuse_option(fmt::format("{} is in nodes twice; each node must be a server of its own",
@@ -54,20 +58,40 @@ std::vector<node_address> checked_nodes(std::vector<node_address> nodes) {
     return nodes;
 }
 
+std::string label_of(const wire::endpoint& server) {
+    const bool bracketed = server.host.find(':') != std::string::npos;
+    return bracketed ? fmt::format("[{}]:{}", server.host, server.port)
+                     : fmt::format("{}:{}", server.host, server.port);
+}
+
 } // namespace
 
 std::string node_address::label() const {
     if (port == 0)
         return database != 0 ? fmt::format("unix://{}?db={}", host, database) : "unix://" + host;
-    const bool bracketed = host.find(':') != std::string::npos;
-    return (bracketed ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port)) +
-           (database != 0 ? fmt::format("/{}", database) : "");
+    std::string text = label_of(endpoint());
+    if (group) {
+        for (const wire::endpoint& sentinel : std::span{group->sentinels}.subspan(1))
+            text += ',' + label_of(sentinel);
+        text += '/' + group->master_name;
+    }
+    return database != 0 ? fmt::format("{}/{}", text, database) : text;
+}
+
+node_address node_address::leading_to(const wire::endpoint& found) const {
+    return {.host = found.host,
+            .port = found.port,
+            .user = user,
+            .password = password,
+            .database = database,
+            .tls = tls,
+            .listed_as = label()};
 }
 
 settings::settings(const client_options& options, std::vector<node_address> addresses)
     : nodes{checked_nodes(std::move(addresses))},
       key_prefix{checked_text("key_prefix", options.key_prefix, max_name_size)},
-      keys{key_prefix, checked_text("group", options.group, max_name_size)},
+      group{checked_text("group", options.group, max_name_size)},
       task{checked_text("task", options.task, max_task_size)},
       drift_factor{checked_drift_factor(options.drift_factor)},
       max_ttl{checked_lifetime("max_ttl", options.max_ttl, drift_factor)},

@@ -5,9 +5,11 @@
 #include "common/refusal.hpp"
 #include "core/base/time.hpp"
 #include "wire/commands.hpp"
+#include "wire/testimony.hpp"
 
 #include <redlock/options.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +17,16 @@
 #include <vector>
 
 namespace redlock::core {
+
+/// The Sentinels that say where a master is.
+struct sentinel_group {
+    std::vector<wire::endpoint> sentinels{};
+    std::string master_name{};
+    std::string user{};
+    std::optional<std::string> password{};
+
+    bool operator==(const sentinel_group&) const = default;
+};
 
 struct node_address {
     std::string host{}; ///< With port zero, the path of a Unix socket.
@@ -24,8 +36,23 @@ struct node_address {
     unsigned database = 0;
     bool tls = false;
 
+    /// How many of its replicas can be promoted, if the address says.
+    std::optional<std::size_t> replicas{};
+
+    /// If set, the host and port are those of the first Sentinel.
+    std::optional<sentinel_group> group{};
+
+    /// The label of the listed address that this server was found through, if it was.
+    std::string listed_as{};
+
     /// The only form that may be shown.
     [[nodiscard]] std::string label() const;
+
+    /// A server that was found through this address, and is logged in to in the same way.
+    [[nodiscard]] node_address leading_to(const wire::endpoint& found) const;
+    [[nodiscard]] wire::endpoint endpoint() const { return {host, port}; }
+
+    bool operator==(const node_address&) const = default;
 };
 
 struct settings {
@@ -38,13 +65,18 @@ struct settings {
     [[nodiscard]] std::string pattern_for(std::string_view glob) const;
     [[nodiscard]] milliseconds checked_ttl(interval given) const;
 
+    /// How long to wait for a server that may have stopped answering, before going on without it.
+    [[nodiscard]] duration patience() const noexcept {
+        return std::min<duration>(node_timeout, std::chrono::seconds{1});
+    }
+
     [[nodiscard]] std::string_view name_of(std::string_view key) const noexcept {
         return key.substr(key_prefix.size());
     }
 
     std::vector<node_address> nodes;
     std::string key_prefix;
-    wire::own_keys keys;
+    std::string group;
     std::string task;
     double drift_factor;
     milliseconds max_ttl;

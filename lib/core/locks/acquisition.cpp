@@ -32,7 +32,11 @@ void acquisition::advance() {
 }
 
 void acquisition::begin() {
-    if (nodes().is_starting())
+    if (change_nodes()) {
+        attempt_ = nullptr;
+        claim_ = nullptr;
+    }
+    if (services().servers.is_undecided() || nodes().is_starting())
         return await_node_change();
     if (is_adoption())
         return adopt();

@@ -43,6 +43,7 @@ public:
 
     [[nodiscard]] lease_id id() const noexcept { return id_; }
     [[nodiscard]] std::string_view name() const noexcept { return name_; }
+    [[nodiscard]] std::string_view key() const noexcept { return claim_->key; }
     [[nodiscard]] std::string_view value() const noexcept { return claim_->value; }
     [[nodiscard]] std::uint64_t fence() const noexcept { return fence_; }
     [[nodiscard]] const answers& votes() const noexcept { return votes_; }

@@ -1,5 +1,6 @@
 #include "core/locks/listing.hpp"
 
+#include "core/locks/scheduler.hpp"
 #include "core/nodes/diagnosis.hpp"
 
 #include <algorithm>
@@ -7,14 +8,19 @@
 
 namespace redlock::core {
 
-listing::listing(scheduler& owner, call_id id, node_set& nodes, std::string pattern)
+listing::listing(scheduler& owner, call_id id, const topology& servers, std::string pattern)
     : operation{owner, id},
-      nodes_{&nodes},
-      pattern_{std::move(pattern)},
-      steps_(nodes.size()),
-      finished_{nodes.size()} {}
+      servers_{&servers},
+      nodes_{servers.quorums().front()},
+      pattern_{std::move(pattern)} {}
 
 void listing::start() {
+    if (servers_->is_undecided())
+        return await_node_change();
+    nodes_ = servers_->quorums()[scanned_quorums_];
+    steps_.clear();
+    steps_.resize(nodes_->size());
+    finished_ = answers{nodes_->size()};
     for (std::size_t node = 0; node != steps_.size(); ++node)
         ask_node(node, ask::scan{pattern_, "0"});
 }
@@ -30,7 +36,8 @@ void listing::on_progress(round& from, std::size_t node) {
         if (from.asks<ask::scan>() && !scanned.keys.empty())
             return ask_node(node, ask::sift{scanned.keys, scanned.cursor});
         const settings& given = config();
-        for (const std::string& key : scanned.keys) {
+        for (std::string_view key : scanned.keys) {
+            key.remove_prefix(std::min(key.size(), nodes_->keys().tag.size()));
             if (key.starts_with(given.key_prefix))
                 names_.emplace(given.name_of(key));
         }
@@ -41,7 +48,9 @@ void listing::on_progress(round& from, std::size_t node) {
     }
     finished_[node] = from.answers()[node];
     const std::optional<errc> cause = obstacle(finished_);
-    if (finished_.tally() == verdict::won)
+    if (finished_.tally() == verdict::won && ++scanned_quorums_ != servers_->quorums().size())
+        operations().nudge(id());
+    else if (finished_.tally() == verdict::won)
         finish({});
     else if (cause && !may_prove_permanent(finished_))
         finish(*cause);

@@ -5,7 +5,7 @@
 #include "core/locks/line.hpp"
 #include "core/locks/lock_table.hpp"
 #include "core/locks/operation.hpp"
-#include "core/nodes/node_set.hpp"
+#include "core/nodes/topology.hpp"
 
 #include <utility>
 
@@ -16,7 +16,7 @@ inline constexpr unsigned most_slow_attempts = 3;
 
 /// What it takes to acquire a lock. One serves all calls, which keeps each of them small.
 struct acquire_services {
-    node_set& nodes;
+    topology& servers;
     lock_table& table;
     claim_source& claims;
 };
@@ -44,12 +44,18 @@ protected:
     virtual void withdraw() = 0;
 
     [[nodiscard]] const acquire_services& services() const noexcept { return *services_; }
-    [[nodiscard]] node_set& nodes() const noexcept { return services_->nodes; }
+    [[nodiscard]] node_set& nodes() const noexcept { return *nodes_; }
     [[nodiscard]] lock_table& table() const noexcept { return services_->table; }
     [[nodiscard]] const acquire_request& asked() const noexcept { return asked_; }
     [[nodiscard]] line_place& place() noexcept { return place_; }
 
     void resume();
+
+    /// Looks up its key's quorum again. Returns whether that is now a cluster's.
+    bool change_nodes() noexcept {
+        node_set& current = services_->servers.nodes_for(asked_.key);
+        return std::exchange(nodes_, &current) != &current;
+    }
 
     /// Completes the call with another entry if its owner has the lock. Returns whether it did.
     [[nodiscard]] bool reenter();
@@ -68,6 +74,7 @@ private:
 
     const acquire_services* services_;
     acquire_request asked_;
+    node_set* nodes_ = &services_->servers.nodes_for(asked_.key);
     line_place place_{id(), asked_};
 };
 

@@ -4,21 +4,26 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
+
 namespace redlock::core {
 
 void inspection::start() {
-    await(nodes_->inspect(key_));
+    if (servers_->is_undecided())
+        return await_node_change();
+    nodes_ = &servers_->nodes_for(key_);
+    ask_nodes();
 }
 
-revocation::revocation(scheduler& owner, call_id id, node_set& nodes, claim_source& claims,
+revocation::revocation(scheduler& owner, call_id id, const topology& servers, claim_source& claims,
                        std::string key, break_options options)
-    : inspection{owner, id, nodes, std::move(key)}, claims_{&claims}, asked_{options.force, {}} {
+    : inspection{owner, id, servers, std::move(key)}, claims_{&claims}, asked_{options.force, {}} {
     if (options.free_within)
         asked_.longest =
             std::chrono::ceil<milliseconds>(checked_length("free_within", *options.free_within));
 }
 
-void revocation::start() {
+void revocation::ask_nodes() {
     if (nodes().is_starting())
         return await_node_change();
     if (asked_.longest != milliseconds{} && asked_.longest < nodes().longest_ttl()) {
@@ -64,6 +69,9 @@ void inspection::cancel(call_id /*call*/) {
 }
 
 void observation::start() {
+    if (servers_->is_undecided())
+        return await_node_change();
+    nodes_ = &servers_->nodes_for(key_);
     round_ = watch(nodes_->inspect(key_));
 }
 
@@ -94,9 +102,16 @@ void observation::cancel(call_id /*call*/) {
     retire();
 }
 
+const node_set& readiness::least_ready() const {
+    return **std::ranges::max_element(servers_->quorums(), {}, [](const node_set* each) {
+        const answers states = current_answers(*each);
+        return std::pair{obstacle(states).has_value(), states.tally() != verdict::won};
+    });
+}
+
 void readiness::start() {
-    const answers states = current_answers(*nodes_);
-    const std::optional<errc> cause = obstacle(states);
+    const answers states = current_answers(least_ready());
+    const std::optional<errc> cause = servers_->is_undecided() ? std::nullopt : obstacle(states);
     if (states.tally() == verdict::won)
         return finish({});
     if (cause == errc::misconfigured || now() >= deadline_)
@@ -110,7 +125,7 @@ void readiness::cancel(call_id /*call*/) {
 }
 
 void readiness::finish(error_code code) {
-    complete(id(), describe(*nodes_, current_answers(*nodes_), code), code);
+    complete(id(), describe(least_ready(), current_answers(least_ready()), code), code);
     retire();
 }
 

@@ -5,7 +5,7 @@
 #include "core/base/round.hpp"
 #include "core/locks/claim_source.hpp"
 #include "core/locks/operation.hpp"
-#include "core/nodes/node_set.hpp"
+#include "core/nodes/topology.hpp"
 
 #include <optional>
 #include <string>
@@ -16,13 +16,16 @@ namespace redlock::core {
 /// Who holds a lock. It waits for every node, since its purpose is to show each one's view.
 class inspection : public operation {
 public:
-    inspection(scheduler& owner, call_id id, node_set& nodes, std::string key)
-        : operation{owner, id}, nodes_{&nodes}, key_{std::move(key)} {}
+    inspection(scheduler& owner, call_id id, const topology& servers, std::string key)
+        : operation{owner, id}, servers_{&servers}, key_{std::move(key)} {}
 
-    void start() override;
+    void start() final;
     void cancel(call_id call) override;
+    void on_news() final { start(); }
 
 protected:
+    virtual void ask_nodes() { await(nodes_->inspect(key_)); }
+
     [[nodiscard]] node_set& nodes() const noexcept { return *nodes_; }
     [[nodiscard]] const std::string& key() const noexcept { return key_; }
     void await(round_ptr started) noexcept { round_ = watch(std::move(started)); }
@@ -30,7 +33,8 @@ protected:
 private:
     void on_progress(round& from, std::size_t node) override;
 
-    node_set* nodes_;
+    const topology* servers_;
+    node_set* nodes_ = nullptr;
     std::string key_;
     watched_round round_;
 };
@@ -39,13 +43,12 @@ private:
 class revocation final : public inspection {
 public:
     /// Throws `redlock::error`.
-    revocation(scheduler& owner, call_id id, node_set& nodes, claim_source& claims, std::string key,
-               break_options options);
-
-    void start() override;
-    void on_news() override { start(); }
+    revocation(scheduler& owner, call_id id, const topology& servers, claim_source& claims,
+               std::string key, break_options options);
 
 private:
+    void ask_nodes() override;
+
     claim_source* claims_;
     ask::revoke asked_;
 };
@@ -53,31 +56,33 @@ private:
 /// Waits until a quorum shows that a lock's holder is not the known one.
 class observation final : public operation {
 public:
-    observation(scheduler& owner, call_id id, node_set& nodes, std::string key,
+    observation(scheduler& owner, call_id id, const topology& servers, std::string key,
                 std::optional<std::string> known_value)
         : operation{owner, id},
-          nodes_{&nodes},
+          servers_{&servers},
           key_{std::move(key)},
           known_value_{std::move(known_value)} {}
 
     void start() override;
     void cancel(call_id call) override;
+    void on_news() override { start(); }
     void on_alarm() override { start(); }
 
 private:
     void on_progress(round& from, std::size_t node) override;
 
-    node_set* nodes_;
+    const topology* servers_;
+    node_set* nodes_ = nullptr;
     std::string key_;
     std::optional<std::string> known_value_;
     watched_round round_;
 };
 
-/// Waits until a quorum of nodes votes.
+/// Waits until a quorum of nodes votes, for every name.
 class readiness final : public operation {
 public:
-    readiness(scheduler& owner, call_id id, node_set& nodes, time_point deadline) noexcept
-        : operation{owner, id}, nodes_{&nodes}, deadline_{deadline} {}
+    readiness(scheduler& owner, call_id id, const topology& servers, time_point deadline) noexcept
+        : operation{owner, id}, servers_{&servers}, deadline_{deadline} {}
 
     void start() override;
     void cancel(call_id call) override;
@@ -86,9 +91,10 @@ public:
     void on_alarm() override { start(); }
 
 private:
+    [[nodiscard]] const node_set& least_ready() const;
     void finish(error_code code);
 
-    const node_set* nodes_;
+    const topology* servers_;
     time_point deadline_;
 };
 

@@ -16,6 +16,7 @@ std::string semaphore::key_of(std::size_t slot) const {
 void semaphore::advance() {
     if (!calls_.empty() || undecided_inspections_ != 0)
         return;
+    change_nodes();
     if (!refusal_) {
         ask_for(key_of(first_slot_));
     } else if (!free_keys_.empty()) {

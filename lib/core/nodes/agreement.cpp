@@ -28,10 +28,10 @@ std::string name_of(const wire::client_terms& other) {
 
 } // namespace
 
-agreement::agreement(environment& env, const std::vector<node>& nodes)
+agreement::agreement(environment& env, const std::vector<node>& nodes, std::size_t size)
     : env_{&env},
       nodes_{&nodes},
-      own_{env.settings.nodes.size(), env.settings.max_ttl,
+      own_{size, env.settings.max_ttl,
            std::chrono::ceil<milliseconds>(
                recovery_time(env.settings.max_ttl, env.settings.drift_factor))},
       members_(own_.nodes) {}
@@ -98,10 +98,12 @@ void agreement::update() {
         deadline_ = std::min(deadline_, each.view.expire(now()));
     std::erase_if(remembered_, [&](const auto& each) { return each.expires <= now(); });
     for (std::size_t index = 0; index != members_.size(); ++index)
-        members_[index].standing = recovery_of(index);
+        members_[index].standing = confirmed_standing(index);
 
     const bool heard_all = has_heard_all();
-    const std::optional<standing> conflict = weigh_rival();
+    std::optional<standing> conflict = weigh_rival();
+    if (!conflict)
+        conflict = weigh_mixture();
     // A newcomer that can have no lease stays silent. It would otherwise lengthen the others'
     // waits, or get to a node that restarted before they do.
     announcing_ = conflict ? insisting_ : heard_all && (established_ || could_have_quorum());
@@ -122,17 +124,13 @@ void agreement::update() {
         each.votes_until = has_place ? each.good_until : long_ago;
         if (!announcing_) // No quorum is possible, and its answers only go into reports.
             each.votes_until = never;
+        each.votes_until = std::min(each.votes_until, each.confirmed_until);
         const bool votes = (*nodes_)[index].is_ready() && each.standing.state == node_state::voting;
         agreed += votes && has_our_terms(each) ? 1U : 0U;
         starting_ = starting_ && !votes;
     }
     established_ = established_ || all().is_quorum(agreed);
     may_have_leases_ = may_have_leases_ || established_;
-}
-
-/// How long it waits for a node that may have stopped answering, before it goes on without it.
-duration agreement::patience() const noexcept {
-    return std::min<duration>(env_->settings.node_timeout, std::chrono::seconds{1});
 }
 
 bool agreement::has_our_terms(const member& each) const noexcept {
@@ -149,15 +147,35 @@ bool agreement::is_before(time_point time) noexcept {
 bool agreement::has_heard_all() {
     if (!heard_all_ && first_heard_ != never) {
         heard_all_ = std::ranges::none_of(*nodes_, &node::is_expected) ||
-                     !is_before(first_heard_ + patience());
+                     !is_before(first_heard_ + env_->settings.patience());
     }
     return heard_all_;
 }
 
-standing agreement::recovery_of(std::size_t index) {
+standing agreement::confirmed_standing(std::size_t index) {
+    const confirmation& witnesses = (*nodes_)[index].witnesses();
+    const confirmation::verdict word = witnesses.judge(now());
+    members_[index].confirmed_until = word.until;
+    deadline_ = std::min(deadline_, word.until);
+    if (word.state == node_state::voting)
+        return recovery_of(index, word.since);
+    return {word.state, never,
+            word.state == node_state::unconfirmed ? witnesses.why_unconfirmed(now()) : ""};
+}
+
+duration agreement::failover_pause(std::size_t index) const noexcept {
+    return recovery_time(word_lasts, env_->settings.drift_factor) +
+           std::max(own_.hold, (*nodes_)[index].witnesses().longest_hold());
+}
+
+standing agreement::recovery_of(std::size_t index, time_point master_since) {
     const restart_guard& guard = (*nodes_)[index].guard();
+    const confirmation& witnesses = (*nodes_)[index].witnesses();
+    // Whatever made it forget may also have made its witnesses look older than they are.
     time_point recovered =
-        guard.forgot_at() + recovery_time(own_.max_ttl, env_->settings.drift_factor);
+        witnesses.applies()
+            ? std::max(guard.forgot_at(), master_since) + failover_pause(index)
+            : guard.forgot_at() + recovery_time(own_.max_ttl, env_->settings.drift_factor);
     const terms_view::client* longest = nullptr;
     const auto wait_for = [&](const terms_view::client& other) {
         const time_point leases_end = std::min(guard.forgot_at() + other.hold, other.expires);
@@ -172,11 +190,23 @@ standing agreement::recovery_of(std::size_t index) {
 
     if (!is_before(recovered))
         return {node_state::voting, recovered};
-    return {node_state::recovering, recovered,
-            longest == nullptr
-                ? guard.reason()
-                : fmt::format("{}, and {} has a max_ttl of {:g} s", guard.reason(),
-                              name_of(*longest), interval{longest->max_ttl}.count())};
+    std::string reason = master_since > guard.forgot_at() + milliseconds{1}
+                             ? witnesses.why_recovering()
+                             : guard.reason();
+    if (longest != nullptr) {
+        reason += fmt::format(", and {} has a max_ttl of {:g} s", name_of(*longest),
+                              interval{longest->max_ttl}.count());
+    }
+    return {node_state::recovering, recovered, std::move(reason)};
+}
+
+/// Another client with this list may reach only the node of the cluster, and lock there. A client
+/// that is running just goes on without a node that turns into one.
+std::optional<standing> agreement::weigh_mixture() const {
+    const auto is_of_cluster = [](const node& each) { return each.server().role == "cluster"; };
+    if (may_have_leases_ || std::ranges::none_of(*nodes_, is_of_cluster))
+        return std::nullopt;
+    return standing{node_state::misconfigured, never, std::string{mixed_with_cluster}};
 }
 
 /// The one that announced last, and with a name if there is one.
@@ -221,7 +251,7 @@ std::optional<standing> agreement::weigh_rival() {
     const auto& [other, where] = found ? *found : *barred_by_;
     const std::string fact =
         fmt::format("{} uses {} with a list of {} nodes, and this client lists {}", name_of(other),
-                    env_->settings.nodes[where].label(), other.nodes, own_.nodes);
+                    (*nodes_)[where].label(), other.nodes, own_.nodes);
     if (insisting_ || (!barred_by_ && other.is_silent))
         return standing{node_state::recovering, other.expires, fact + "; its locks must end first"};
     return standing{node_state::misconfigured, never,
@@ -233,8 +263,10 @@ bool agreement::could_have_quorum() const {
     std::size_t count = 0;
     for (std::size_t index = 0; index != members_.size(); ++index) {
         const node& each = (*nodes_)[index];
-        const bool votes = each.is_ready() && members_[index].standing.state == node_state::voting;
-        count += votes || each.is_expected() ? 1U : 0U;
+        const node_state state = members_[index].standing.state;
+        const bool may_vote =
+            each.is_ready() && (state == node_state::voting || state == node_state::connecting);
+        count += may_vote || each.is_expected() ? 1U : 0U;
     }
     return all().is_quorum(count);
 }
@@ -336,7 +368,7 @@ void agreement::pursue(std::size_t index) {
         each.behind_since = each.wants_probe ? now() : long_ago;
     }
     each.behind_since = std::min(each.behind_since, now());
-    each.is_awaited = is_before(each.behind_since + patience());
+    each.is_awaited = is_before(each.behind_since + env_->settings.patience());
 }
 
 /// Whether a node has yet to accept this client's terms, or to give this server its place.

@@ -18,14 +18,21 @@ class node;
 
 /// Whether a node that answers may vote.
 struct standing {
-    /// `connecting`, while that depends on replies that are on their way; `voting`, `recovering`
-    /// or `misconfigured`.
+    /// `connecting`, while that depends on replies that are on their way; `voting`, `recovering`,
+    /// `unconfirmed` or `misconfigured`.
     node_state state = node_state::connecting;
 
     /// Requests that started earlier get no vote.
     time_point votes_from = never;
 
     std::string reason{};
+
+    /// What it answers in the node's place, if the node is not even to be asked.
+    [[nodiscard]] std::optional<answer> refusal() const noexcept {
+        if (state == node_state::misconfigured)
+            return answer::misconfigured;
+        return state == node_state::unconfirmed ? std::optional{answer::unconfirmed} : std::nullopt;
+    }
 };
 
 /// The one place that decides which nodes vote.
@@ -46,7 +53,7 @@ public:
     /// For how long after an announcement leases may start. A health check usually renews it.
     static constexpr milliseconds good_for{1250};
 
-    agreement(environment& env, const std::vector<node>& nodes);
+    agreement(environment& env, const std::vector<node>& nodes, std::size_t size);
 
     /// `who` names this client to the others.
     void identify(std::string who) { own_.who = std::move(who); }
@@ -94,6 +101,9 @@ public:
         return members_[index].view;
     }
 
+    /// How long a new master waits before it votes.
+    [[nodiscard]] duration failover_pause(std::size_t index) const noexcept;
+
     /// The largest `max_ttl` known to be in use.
     [[nodiscard]] milliseconds longest_ttl() const noexcept;
 
@@ -125,6 +135,7 @@ private:
         time_point withheld_until = long_ago;
 
         core::standing standing{};
+        time_point confirmed_until = never;
         time_point votes_until = long_ago;
     };
 
@@ -136,12 +147,13 @@ private:
 
     [[nodiscard]] time_point now() const noexcept { return env_->now.steady; }
     [[nodiscard]] voters all() const noexcept { return voters{members_.size()}; }
-    [[nodiscard]] duration patience() const noexcept;
     [[nodiscard]] bool has_our_terms(const member& each) const noexcept;
     [[nodiscard]] bool is_before(time_point time) noexcept;
 
     [[nodiscard]] bool has_heard_all();
-    [[nodiscard]] standing recovery_of(std::size_t index);
+    [[nodiscard]] standing confirmed_standing(std::size_t index);
+    [[nodiscard]] standing recovery_of(std::size_t index, time_point master_since);
+    [[nodiscard]] std::optional<standing> weigh_mixture() const;
     [[nodiscard]] std::optional<rival> find_rival() const;
     [[nodiscard]] std::optional<standing> weigh_rival();
     [[nodiscard]] bool could_have_quorum() const;

@@ -17,7 +17,7 @@ void batch::encode(const std::vector<round_ptr>& rounds, wire::server_hints know
         has_slots = has_slots || next->claim().slots != 0;
     }
 
-    wire::lock_writer writer{bytes_, settings_->keys, known};
+    wire::lock_writer writer{bytes_, *keys_, known};
     for (std::size_t kind = 0; kind != present.size(); ++kind) {
         if (!present[kind])
             continue;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/base/round.hpp"
-#include "core/base/settings.hpp"
 #include "wire/commands.hpp"
 
 #include <cstddef>
@@ -23,7 +22,7 @@ public:
         bool occupies;
     };
 
-    explicit batch(const settings& given) noexcept : settings_{&given} {}
+    explicit batch(const wire::own_keys& keys) noexcept : keys_{&keys} {}
 
     /// Does nothing if these are the rounds that it already has, for a server that is the same
     /// in all that matters to them.
@@ -46,7 +45,7 @@ private:
     void add(round& next, wire::lock_writer& writer);
     void end_command(wire::lock_writer& writer);
 
-    const settings* settings_;
+    const wire::own_keys* keys_;
     std::vector<round_ptr> given_;
     std::vector<round*> ordered_;
     std::vector<command> commands_;

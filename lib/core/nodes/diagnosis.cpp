@@ -83,6 +83,9 @@ answers current_answers(const node_set& nodes) {
         case node_state::unwritable:
             result[index] = answer::failed;
             break;
+        case node_state::unconfirmed:
+            result[index] = answer::unconfirmed;
+            break;
         case node_state::misconfigured:
             result[index] = answer::misconfigured;
             break;
@@ -95,7 +98,7 @@ report describe(const node_set& nodes, const answers& given, error_code code) {
     report result{.code = code};
     result.nodes.reserve(given.size());
     for (std::size_t index = 0; index != given.size(); ++index) {
-        result.nodes.push_back({.address = nodes.env().settings.nodes[index].label(),
+        result.nodes.push_back({.address = nodes[index].label(),
                                 .answer = given[index],
                                 .detail = nodes[index].detail()});
     }

@@ -5,22 +5,8 @@
 
 #include <spdlog/fmt/fmt.h>
 
-#include <array>
-
 namespace redlock::core {
 namespace {
-
-answer answer_to(std::string_view error_reply) {
-    return wire::is_configuration_error(error_reply) ? answer::misconfigured : answer::failed;
-}
-
-/// A server that does not know AUTH quotes its arguments, so its text is never passed on.
-fault auth_fault(std::string_view error_reply) {
-    if (error_reply.starts_with("ERR max number of clients"))
-        return {answer::failed, "it is at maxclients"};
-    return {answer_to(error_reply), "it refused the credentials; check that it has a password, and "
-                                    "write a user as user:password@ or user:@"};
-}
 
 std::string product_of(const wire::server_info& info) {
     if (!info.valkey_version.empty())
@@ -31,15 +17,14 @@ std::string product_of(const wire::server_info& info) {
 /// What is not known is empty.
 std::optional<fault> kind_fault(std::string_view mode, std::string_view role,
                                 server_facts& learned) {
-    if (mode == "cluster" || mode == "sentinel")
-        learned.role = mode;
-    if (mode == "cluster") {
-        return fault{answer::misconfigured,
-                     "it runs in cluster mode, whose failover loses locks; use standalone masters"};
-    }
     if (mode == "sentinel") {
+        learned.role = mode;
         return fault{answer::misconfigured,
-                     "it is a Sentinel; give the addresses of independent masters instead"};
+                     "it is a Sentinel; write redis+sentinel://host:port,host:port/master-name"};
+    }
+    if (mode == "cluster" && !learned.in_cluster) {
+        learned.role = mode;
+        return fault{answer::misconfigured, std::string{mixed_with_cluster}};
     }
     if (role.empty() || role == "master")
         return std::nullopt;
@@ -49,34 +34,8 @@ std::optional<fault> kind_fault(std::string_view mode, std::string_view role,
 
 } // namespace
 
-fault fault_of(std::string_view error_reply) {
-    constexpr std::size_t shown = 200;
-    if (error_reply.starts_with("NOAUTH")) {
-        return {answer::misconfigured,
-                "it needs a password; write its address as redis://:password@host:port"};
-    }
-    const bool refuses_writes = wire::is_write_refusal(error_reply);
-    return {answer_to(error_reply),
-            fmt::format("it {} {:?}", refuses_writes ? "refuses writes:" : "replied",
-                        wire::cause_of(error_reply).substr(0, shown)),
-            refuses_writes};
-}
-
-fault fault_of(const wire::protocol_error& bad) {
-    constexpr std::array what{"a malformed or oversized reply", "an oversized reply",
-                              "a reply that does not fit its request",
-                              "a reply that nothing asked for"};
-    return {answer::failed, fmt::format("it sent {}; is it a Redis server?",
-                                        what.at(static_cast<std::size_t>(bad.cause)))};
-}
-
-fault replica_fault() {
-    return {answer::misconfigured, "it is a replica, which can lack its master's locks; give the "
-                                   "addresses of independent masters"};
-}
-
 void write_login(const std::optional<credentials>& login, unsigned database,
-                 const wire::witness& witness, std::string& out, pipeline& expected) {
+                 const wire::trace& trace, std::string& out, pipeline& expected) {
     if (login) {
         wire::write_auth(out, login->user, login->password);
         expected.expect(step::auth);
@@ -87,19 +46,19 @@ void write_login(const std::optional<credentials>& login, unsigned database,
         wire::write_select(out, database);
         expected.expect(step::select);
     }
-    witness.write_check(out);
-    expected.expect(step::witness_check);
+    trace.write_check(out);
+    expected.expect(step::trace_check);
 }
 
 std::optional<fault> read_login_reply(step asked, const wire::reply& from, server_facts& learned,
                                       std::string& out, pipeline& expected) {
     const bool refused = from.type == wire::reply_type::error;
-    if (asked == step::witness_check) {
+    if (asked == step::trace_check) {
         learned.had_marker = !refused;
         return std::nullopt;
     }
     if (asked == step::hello)
-        return kind_fault(wire::read_hello(from, "mode"), wire::read_hello(from, "role"), learned);
+        return kind_fault(wire::read_field(from, "mode"), wire::read_field(from, "role"), learned);
     // The restart guard has a slower way without INFO, and no ACL can deny HELLO.
     if (asked == step::server_info && refused && wire::is_denial(from.text)) {
         learned.has_info = false;
@@ -112,7 +71,12 @@ std::optional<fault> read_login_reply(step asked, const wire::reply& from, serve
     if (asked == step::server_info) {
         const wire::server_info info = wire::read_server_info(from);
         learned.version = product_of(info);
-        learned.has_info = info.has_run_id;
+        learned.has_info = !info.run_id.empty();
+        if (info.is_eventually_consistent) {
+            return fault{answer::misconfigured,
+                         "its service promises only eventual consistency, so "
+                         "it can grant a lock twice; use another"};
+        }
         return kind_fault(info.mode, {}, learned);
     }
     wire::read_ok(from);

@@ -3,6 +3,7 @@
 // Logging in, and finding out that a server is of a kind that must not vote.
 
 #include "core/base/settings.hpp"
+#include "core/nodes/fault.hpp"
 #include "core/nodes/pipeline.hpp"
 #include "wire/probe.hpp"
 #include "wire/reply_reader.hpp"
@@ -15,15 +16,13 @@
 
 namespace redlock::core {
 
-/// Why a node does not answer requests.
-struct fault {
-    redlock::answer answer;
-    std::string detail;
-    bool refuses_writes = false;
-};
+inline constexpr std::string_view mixed_with_cluster =
+    "the list has a server in cluster mode beside others; list only nodes of that one cluster, or "
+    "none";
 
 /// What a node's server was last seen to be.
 struct server_facts {
+    bool in_cluster = false; ///< Whether it is meant to be.
     std::string version{};
     std::string role{};
     duration round_trip{};
@@ -34,15 +33,10 @@ struct server_facts {
     bool had_marker = false;
 };
 
-/// An error reply, as a misconfiguration or as a failure that may pass.
-fault fault_of(std::string_view error_reply);
-fault fault_of(const wire::protocol_error& bad);
-fault replica_fault();
-
 /// Nothing is written to the server before these have succeeded: it could reach the wrong
 /// database, or run as the wrong user.
 void write_login(const std::optional<credentials>& login, unsigned database,
-                 const wire::witness& witness, std::string& out, pipeline& expected);
+                 const wire::trace& trace, std::string& out, pipeline& expected);
 
 /// It may ask a further question.
 std::optional<fault> read_login_reply(step asked, const wire::reply& from, server_facts& learned,

@@ -1,12 +1,16 @@
 #pragma once
 
 #include "core/base/environment.hpp"
+#include "core/nodes/fault.hpp"
 #include "core/nodes/reply_timeout.hpp"
 #include "wire/reply_reader.hpp"
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace redlock::core {
 
@@ -70,5 +74,24 @@ private:
     unsigned failures_ = 0;
     bool open_ = false;
 };
+
+/// What a driver sees of anything that talks to a server.
+class conversation {
+public:
+    [[nodiscard]] virtual core::link& link() noexcept = 0;
+
+    /// Where the link's connection goes.
+    [[nodiscard]] virtual const node_address& address() const noexcept = 0;
+
+    virtual void connected(const std::optional<credentials>& login) = 0;
+    virtual void received(std::string_view bytes) = 0;
+    virtual void disconnected(fault cause) = 0;
+
+protected:
+    ~conversation() = default;
+};
+
+/// By the numbers that the driver knows them by. None is ever removed.
+using conversations = std::vector<conversation*>;
 
 } // namespace redlock::core

@@ -9,16 +9,56 @@
 #include <utility>
 
 namespace redlock::core {
+namespace {
 
-node::node(environment& env, const std::vector<node>& peers, agreement& terms, std::size_t index)
-    : env_{&env},
-      peers_{&peers},
-      terms_{&terms},
+witness_kind witnesses_of(const node_address& listed, const wire::own_keys& keys) {
+    if (keys.in_cluster())
+        return witness_kind::cluster_nodes;
+    return listed.group ? witness_kind::sentinels : witness_kind::replicas;
+}
+
+} // namespace
+
+node::node(const context& shared, std::size_t index, const node_address& listed)
+    : env_{&shared.env},
+      peers_{&shared.peers},
+      terms_{&shared.terms},
+      keys_{&shared.keys},
       index_{index},
-      guard_{env.settings},
-      prober_{env, terms, index},
-      link_{env},
-      pipeline_{index} {}
+      listed_{&listed},
+      address_{is_directed() ? node_address{} : listed},
+      server_{.in_cluster = keys_->in_cluster()},
+      guard_{env_->settings},
+      witnesses_{env_->settings, witnesses_of(listed, *keys_), listed.replicas},
+      prober_{*env_, *terms_, index, *keys_, listed.database},
+      link_{*env_},
+      pipeline_{index} {
+    if (is_directed())
+        link_.postpone(never);
+}
+
+std::string node::label() const {
+    return keys_->in_cluster() && !address_.host.empty() ? address_.label() : listed_->label();
+}
+
+void node::follow(const finding& found) {
+    if (found.master && *found.master != address_) {
+        const fault moved{answer::unconfirmed, "its master has changed"};
+        if (link_.is_open())
+            disconnected(moved);
+        fault_ = moved;
+        expected_ = true;
+        address_ = *found.master;
+        witnesses_.follow({}, now());
+        link_.reset_back_off();
+        link_.postpone(now());
+    } else if (found.problem) {
+        fault_ = *found.problem;
+        expected_ = false;
+    }
+    witnesses_.follow(found, now());
+    terms_->update();
+}
 
 void node::enter(stage next) {
     stage_ = next;
@@ -40,12 +80,12 @@ void node::connect() {
     known_ = {};
     prober_.reconnect();
     guard_.reconnect();
+    witnesses_.restart(now());
     enter(stage::connecting);
 }
 
 void node::connected(const std::optional<credentials>& login) {
-    write_login(login, env_->settings.nodes[index_].database, prober_.witness(), link_.output,
-                pipeline_);
+    write_login(login, address_.database, prober_.trace(), link_.output, pipeline_);
     enter(stage::logging_in);
 }
 
@@ -60,6 +100,8 @@ void node::disconnected(fault cause) {
 }
 
 void node::drop(fault cause, bool expect_back) {
+    if (cause.is_demoted && (is_directed() || witnesses_.applies()))
+        cause = {answer::unconfirmed, "it is not the master now: " + cause.detail};
     fault_ = std::move(cause);
     expected_ = expect_back;
     pipeline_.answer_all(fault_.answer);
@@ -86,7 +128,7 @@ time_point node::deadline() const noexcept {
 std::string_view node::awaited() const noexcept {
     if (stage_ != stage::connecting)
         return "reply";
-    return env_->settings.nodes[index_].tls ? "TLS connection" : "connection";
+    return address_.tls ? "TLS connection" : "connection";
 }
 
 void node::on_deadline() {
@@ -106,7 +148,8 @@ void node::on_deadline() {
 }
 
 bool node::flush(batch& shared, std::size_t backlog_limit) {
-    if (terms_->wants_probe(index_))
+    if (terms_->wants_probe(index_) ||
+        (witnesses_.wants_probe() && is_ready() && !prober_.is_probing()))
         send_probe();
     if (outbox_.queued() == 0 || (state() == node_state::connecting && backlog() <= backlog_limit))
         return false;
@@ -150,8 +193,8 @@ bool node::admit(const round_ptr& next, std::size_t backlog_limit) {
         next->record(index_, fault_.answer);
         return false;
     }
-    if (standing().state == node_state::misconfigured) {
-        next->record(index_, answer::misconfigured);
+    if (const std::optional<answer> barred = standing().refusal()) {
+        next->record(index_, *barred);
         return false;
     }
     if (pipeline_.backlog() > backlog_limit) {
@@ -174,7 +217,7 @@ void node::send_probe() {
 
 void node::withdraw_terms() {
     if (is_ready()) {
-        wire::write_withdrawal(link_.output, env_->settings.keys, terms_->own_terms());
+        wire::write_withdrawal(link_.output, *keys_, terms_->own_terms());
         pipeline_.expect(step::ignored);
     }
 }
@@ -197,6 +240,11 @@ void node::received(std::string_view bytes) {
 
     if (pipeline_.empty() && (stage_ == stage::logging_in || stage_ == stage::silent)) {
         stage_ = stage::probing;
+        // A migration that is aborted leaves the marker, and may have taken locks.
+        if (now() < migrating_at_ + word_lasts + (2 * terms_->longest_ttl())) {
+            wire::write_marker_removal(link_.output, keys_->marker);
+            pipeline_.expect(step::ignored);
+        }
         send_probe();
     } else if (progressed) {
         watch();
@@ -206,6 +254,8 @@ void node::received(std::string_view bytes) {
 void node::on_reply(const wire::reply& from) {
     const step asked = pipeline_.next();
     const bool refused = from.type == wire::reply_type::error;
+    if (refused && wire::is_redirection(from.text) && (is_directed() || witnesses_.applies()))
+        return on_redirection(from.text);
     if (asked == step::locks)
         return refused ? on_refusal(asked, from.text) : on_answers(from);
     if (asked == step::occupy)
@@ -223,9 +273,11 @@ void node::on_reply(const wire::reply& from) {
         return;
     } else if (refused) {
         drop(fault_of(from.text));
+    } else if (asked == step::replication_check) {
+        prober_.on_replication_check(wire::read_integer(from) == 1);
     } else if (asked != step::marker_read) {
         on_probe(asked, asked_at, wire::read_probe(from));
-    } else if (prober_.info_confirms() &&
+    } else if (prober_.checks_confirm() &&
                guard_.confirms(wire::within_a_century(wire::read_integer(from)), asked_at, now())) {
         count_votes();
     } else {
@@ -235,13 +287,21 @@ void node::on_reply(const wire::reply& from) {
     }
 }
 
+/// It never follows one: a server's word is no vote for another, and ASK leads to half a slot.
+void node::on_redirection(std::string_view error_reply) {
+    if (!wire::is_migration(error_reply))
+        return drop(fault_of(error_reply));
+    migrating_at_ = now();
+    drop({answer::unconfirmed,
+          "its hash slot is migrating; finish that, or run redis-cli --cluster fix"});
+}
+
 void node::on_answers(const wire::reply& from) {
     for (const round_ptr& release : pipeline_.read_answers(from, known_.waiters))
         outbox_.push(release);
 }
 
 void node::on_probe(step asked, time_point asked_at, const wire::probe& seen) {
-    using std::chrono::microseconds;
     prober_.on_probe();
     if (seen.what == wire::probe::kind::replica) {
         server_.role = "replica";
@@ -250,6 +310,8 @@ void node::on_probe(step asked, time_point asked_at, const wire::probe& seen) {
     const bool is_master = seen.what == wire::probe::kind::master;
     if (is_master && guard_.observe(seen, asked_at, now()))
         terms_->note_loss(index_);
+    if (is_master)
+        witnesses_.hear(seen, asked_at, now());
     if (asked == step::announcement)
         terms_->hear(index_, seen);
     if (!is_master) {
@@ -260,17 +322,7 @@ void node::on_probe(step asked, time_point asked_at, const wire::probe& seen) {
     if (is_listed_twice())
         return;
 
-    server_.role = "master";
-    server_.had_marker = true;
-    write_error_ = seen.write_error.empty() ? "" : fault_of(seen.write_error).detail;
-    if (seen.has_terms) {
-        server_.round_trip = now() - asked_at;
-        server_.clock_offset =
-            seen.time - std::chrono::floor<microseconds>(env_->now.wall - (server_.round_trip / 2));
-        clock_ahead_ = seen.time.time_since_epoch() -
-                       std::chrono::ceil<microseconds>(now().time_since_epoch());
-        next_probe_ = now() + env_->settings.health_check_interval;
-    }
+    note_health(asked_at, seen);
     if (stage_ == stage::probing) {
         stage_ = stage::ready;
         ready_since_ = now();
@@ -283,15 +335,44 @@ void node::on_probe(step asked, time_point asked_at, const wire::probe& seen) {
     count_votes();
     if (guard_.unrecorded_step(now()))
         send_probe();
+    else if (seen.has_terms)
+        hurry_replicas();
+}
+
+void node::note_health(time_point asked_at, const wire::probe& seen) {
+    using std::chrono::microseconds;
+    server_.role = "master";
+    server_.had_marker = true;
+    write_error_ = seen.write_error.empty() ? "" : fault_of(seen.write_error).detail;
+    if (!seen.has_terms)
+        return;
+    server_.round_trip = now() - asked_at;
+    server_.clock_offset =
+        seen.time - std::chrono::floor<microseconds>(env_->now.wall - (server_.round_trip / 2));
+    clock_ahead_ =
+        seen.time.time_since_epoch() - std::chrono::ceil<microseconds>(now().time_since_epoch());
+    next_probe_ =
+        now() + std::min(env_->settings.health_check_interval, witnesses_.probe_interval(now()));
+}
+
+/// Left alone, replicas acknowledge only once a second. WAIT holds up the connection, which costs
+/// nothing while the node cannot vote.
+void node::hurry_replicas() {
+    if (const std::size_t replicas = witnesses_.take_replicas_to_hurry(now()); replicas != 0) {
+        wire::write_wait(link_.output, replicas,
+                         std::chrono::ceil<milliseconds>(env_->settings.patience() / 10));
+        pipeline_.expect(step::ignored);
+        send_probe();
+    }
 }
 
 bool node::is_listed_twice() {
     represents_server_ = false;
     for (const node& other : *peers_) {
         if (other.represents_server_ && other.guard_.same_server(guard_)) {
-            drop({answer::misconfigured,
-                  fmt::format("it is the same server as {}; list each server once",
-                              env_->settings.nodes[other.index_].label())});
+            drop(
+                {answer::misconfigured,
+                 fmt::format("it is the same server as {}; list each server once", other.label())});
             return true;
         }
     }
@@ -300,8 +381,8 @@ bool node::is_listed_twice() {
 }
 
 void node::count_votes() {
-    if (standing().state == node_state::misconfigured)
-        pipeline_.discard_votes(answer::misconfigured);
+    if (const std::optional<answer> barred = standing().refusal())
+        pipeline_.discard_votes(*barred);
     else
         pipeline_.confirm_votes(counted());
 }
@@ -350,6 +431,8 @@ node_state node::state() const noexcept {
     }
     if (expected_)
         return node_state::connecting;
+    if (fault_.answer == answer::unconfirmed)
+        return node_state::unconfirmed;
     if (fault_.refuses_writes)
         return node_state::unwritable;
     return fault_.answer == answer::misconfigured ? node_state::misconfigured

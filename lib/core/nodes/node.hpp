@@ -20,16 +20,33 @@
 namespace redlock::core {
 
 /// The conversation with one node: logging in, sending, checking its health and timing out.
-class node {
+class node final : public conversation {
 public:
-    node(environment& env, const std::vector<node>& peers, agreement& terms, std::size_t index);
+    /// What a node shares with the others of its quorum.
+    struct context {
+        environment& env;
+        const std::vector<node>& peers;
+        agreement& terms;
+        const wire::own_keys& keys;
+    };
 
-    [[nodiscard]] core::link& link() noexcept { return link_; }
+    /// Unless `listed` is a plain master, it connects nowhere until it is told to `follow`.
+    node(const context& shared, std::size_t index, const node_address& listed);
+
+    [[nodiscard]] core::link& link() noexcept override { return link_; }
     [[nodiscard]] const core::link& link() const noexcept { return link_; }
 
-    void connected(const std::optional<credentials>& login);
-    void received(std::string_view bytes);
-    void disconnected(fault cause);
+    [[nodiscard]] const node_address& address() const noexcept override { return address_; }
+    void connected(const std::optional<credentials>& login) override;
+    void received(std::string_view bytes) override;
+    void disconnected(fault cause) override;
+
+    /// Takes what its Sentinels or its cluster say, and goes to the master that they name.
+    void follow(const finding& found);
+
+    /// As it was listed. In a cluster, where it is now.
+    [[nodiscard]] std::string label() const;
+    [[nodiscard]] const wire::own_keys& keys() const noexcept { return *keys_; }
 
     void push(round_ptr next) { outbox_.push(std::move(next)); }
 
@@ -60,6 +77,7 @@ public:
     [[nodiscard]] node_state state() const noexcept;
     [[nodiscard]] std::string detail() const;
     [[nodiscard]] const restart_guard& guard() const noexcept { return guard_; }
+    [[nodiscard]] const confirmation& witnesses() const noexcept { return witnesses_; }
     [[nodiscard]] const server_facts& server() const noexcept { return server_; }
     [[nodiscard]] std::size_t backlog() const noexcept;
 
@@ -75,7 +93,10 @@ private:
         return terms_->standing_of(index_);
     }
     [[nodiscard]] prober::target probed() noexcept {
-        return {link_.output, pipeline_, guard_, server_};
+        return {link_.output, pipeline_, guard_, witnesses_, server_};
+    }
+    [[nodiscard]] bool is_directed() const noexcept {
+        return listed_->group || keys_->in_cluster();
     }
     void enter(stage next);
     void watch();
@@ -85,8 +106,11 @@ private:
     bool admit(const round_ptr& next, std::size_t backlog_limit);
     void send_probe();
     void on_reply(const wire::reply& from);
+    void on_redirection(std::string_view error_reply);
     void on_answers(const wire::reply& from);
     void on_probe(step asked, time_point asked_at, const wire::probe& seen);
+    void note_health(time_point asked_at, const wire::probe& seen);
+    void hurry_replicas();
     [[nodiscard]] bool is_listed_twice();
     void count_votes();
     void on_refusal(step asked, const std::string& error_reply);
@@ -94,7 +118,10 @@ private:
     environment* env_;
     const std::vector<node>* peers_;
     agreement* terms_;
+    const wire::own_keys* keys_;
     std::size_t index_;
+    const node_address* listed_;
+    node_address address_;
 
     stage stage_ = stage::backing_off;
     fault fault_{answer::unreachable, {}};
@@ -110,6 +137,9 @@ private:
     /// Never while a probe is under way.
     time_point next_probe_ = never;
 
+    /// When its slot was last seen to be migrating.
+    time_point migrating_at_ = long_ago;
+
     /// Its wall clock less this client's steady one.
     std::optional<std::chrono::microseconds> clock_ahead_;
 
@@ -119,6 +149,7 @@ private:
     wire::server_hints known_;
     server_facts server_;
     restart_guard guard_;
+    confirmation witnesses_;
     prober prober_;
     core::link link_;
     outbox outbox_;

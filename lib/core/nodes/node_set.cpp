@@ -2,40 +2,26 @@
 
 #include "core/nodes/diagnosis.hpp"
 
-#include <spdlog/fmt/fmt.h>
-
 #include <algorithm>
 #include <utility>
 
 namespace redlock::core {
 
-node_set::node_set(environment& env)
-    : env_{&env}, statuses_(env.settings.nodes.size()), batch_{env.settings} {
-    for (std::size_t index = 0; index != statuses_.size(); ++index)
-        nodes_.emplace_back(env, nodes_, terms_, index);
-}
-
-void node_set::connected(std::size_t link, const std::optional<credentials>& login) {
-    if (link < size())
-        nodes_[link].connected(login);
-    else
-        subscribers_[link - size()].connected(login);
-}
-
-void node_set::disconnected(std::size_t link, fault cause) {
-    if (link < size())
-        nodes_[link].disconnected(std::move(cause));
-    else
-        subscribers_[link - size()].disconnected();
-}
-
-std::vector<hand_off> node_set::received(std::size_t link, std::string_view bytes) {
-    std::vector<hand_off> heard;
-    if (link < size())
-        nodes_[link].received(bytes);
-    else
-        subscribers_[link - size()].received(bytes, heard);
-    return heard;
+node_set::node_set(const surroundings& shared, std::span<const node_address> listed,
+                   std::optional<std::size_t> partition)
+    : env_{&shared.env},
+      links_{&shared.links},
+      hand_offs_{&shared.hand_offs},
+      partition_{partition},
+      keys_{env_->settings.key_prefix, env_->settings.group, partition},
+      terms_{*env_, nodes_, listed.size()},
+      batch_{keys_} {
+    nodes_.reserve(listed.size());
+    for (const node_address& each : listed) {
+        links_->push_back(
+            &nodes_.emplace_back(node::context{*env_, nodes_, terms_, keys_}, nodes_.size(), each));
+        statuses_.push_back({.address = nodes_.back().label()});
+    }
 }
 
 void node_set::withdraw_terms() {
@@ -59,10 +45,11 @@ std::int64_t node_set::clock() const {
 void node_set::subscribe() {
     if (!subscribers_.empty())
         return;
-    channel_ = fmt::format("{}{}notices:{}", env_->settings.key_prefix, wire::reserved_prefix,
-                           wire::to_text(env_->random.next_id()));
+    channel_ = keys_.notices + wire::to_text(env_->random.next_id());
+    subscribers_.reserve(size());
     for (std::size_t index = 0; index != size(); ++index)
-        subscribers_.emplace_back(*env_, nodes_[index], index, channel_);
+        links_->push_back(
+            &subscribers_.emplace_back(*env_, nodes_[index], index, channel_, *hand_offs_));
 }
 
 bool node_set::hears_notices() const noexcept {
@@ -129,7 +116,7 @@ std::size_t node_set::backlog_limit() const {
     return std::max(pace, pace + allowed_lag); // The sum wraps if max_operations is the largest.
 }
 
-bool node_set::announce() {
+bool node_set::update_statuses() {
     bool changed = false;
     for (std::size_t index = 0; index != size(); ++index) {
         const node& each = nodes_[index];
@@ -138,40 +125,26 @@ bool node_set::announce() {
             subscribers_.empty() ? never : subscribers_[index].since();
         const node_state state = each.state();
         const time_point votes_from = each.votes_from();
-        if (state == known.state && each.link().connection() == known.connection &&
-            votes_from == known.votes_from && each.server().round_trip == known.server.round_trip &&
+        if (state == known.state && known.partitions.any() == partition_.has_value() &&
+            each.link().connection() == known.connection && votes_from == known.votes_from &&
+            each.server().round_trip == known.server.round_trip &&
             subscribed_since == known.subscribed_since)
             continue;
-        const node_state before = known.state;
-        known = {state,         each.detail(),   votes_from, each.link().connection(),
-                 each.server(), subscribed_since};
+        known = {
+            each.label(),  state,           each.detail(), votes_from, each.link().connection(),
+            each.server(), subscribed_since};
         const auto clients = terms_.terms_on(index).clients();
         known.terms.assign(clients.begin(), clients.end());
-        if (state != before)
-            log_change(index, before);
+        if (partition_)
+            known.partitions.set(*partition_);
+        known.failover = each.witnesses().health();
+        if (known.failover.kind != witness_kind::none) {
+            known.failover.master = each.address().host.empty() ? "" : each.address().label();
+            known.failover.pause = std::chrono::ceil<milliseconds>(terms_.failover_pause(index));
+        }
         changed = true;
     }
     return changed;
-}
-
-void node_set::log_change(std::size_t index, node_state before) {
-    using enum log_line::severity;
-    const node_status& status = statuses_[index];
-    std::string text =
-        fmt::format("node {} is {}", env_->settings.nodes[index].label(), to_string(status.state));
-    if (status.state == node_state::recovering) {
-        text +=
-            fmt::format(" for {:.1f} s", interval{status.votes_from - env_->now.steady}.count());
-    }
-    if (!status.detail.empty())
-        text += ": " + status.detail;
-
-    log_line::severity level = warning;
-    if (status.state == node_state::connecting)
-        level = debug;
-    else if (status.state == node_state::voting)
-        level = before == node_state::connecting ? debug : info;
-    env_->log.push_back({level, std::move(text)});
 }
 
 time_point node_set::deadline() const noexcept {

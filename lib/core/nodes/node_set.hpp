@@ -5,6 +5,7 @@
 #include "core/nodes/agreement.hpp"
 #include "core/nodes/batch.hpp"
 #include "core/nodes/node.hpp"
+#include "core/nodes/node_status.hpp"
 #include "core/nodes/subscriber.hpp"
 
 #include <redlock/report.hpp>
@@ -12,27 +13,26 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace redlock::core {
 
-/// A node's state as last announced.
-struct node_status {
-    node_state state = node_state::connecting;
-    std::string detail{};
-    time_point votes_from = never;
-    connection_id connection = no_connection;
-    server_facts server{};
-    time_point subscribed_since = never;
-    std::vector<wire::client_terms> terms{};
+/// What the sets of one client have in common.
+struct surroundings {
+    environment& env;
+    conversations& links;
+    std::vector<hand_off>& hand_offs;
 };
 
-/// All nodes together: starts rounds on them, and announces changes of their states.
+/// The nodes of one quorum together: starts rounds on them, and notices changes of their states.
 class node_set {
 public:
-    explicit node_set(environment& env);
+    /// `listed` must outlive it. For a partition of a cluster, that is one address.
+    node_set(const surroundings& shared, std::span<const node_address> listed,
+             std::optional<std::size_t> partition = std::nullopt);
     node_set(const node_set&) = delete;
     node_set& operator=(const node_set&) = delete;
     ~node_set() = default;
@@ -44,17 +44,9 @@ public:
     [[nodiscard]] auto begin() const noexcept { return nodes_.begin(); }
     [[nodiscard]] auto end() const noexcept { return nodes_.end(); }
 
-    /// Link i goes to node i modulo their number. After `subscribe`, there are two for each node.
-    [[nodiscard]] std::size_t links() const noexcept { return size() + subscribers_.size(); }
-    [[nodiscard]] core::link& link(std::size_t index) noexcept {
-        return index < size() ? nodes_[index].link() : subscribers_[index - size()].link();
-    }
+    [[nodiscard]] const wire::own_keys& keys() const noexcept { return keys_; }
 
-    void connected(std::size_t link, const std::optional<credentials>& login);
-    void disconnected(std::size_t link, fault cause);
-
-    /// Returns the hand-offs that the bytes tell of.
-    std::vector<hand_off> received(std::size_t link, std::string_view bytes);
+    void follow(std::size_t index, const finding& found) { nodes_[index].follow(found); }
 
     /// Must follow each change of the time.
     void on_time() {
@@ -98,8 +90,8 @@ public:
     /// Answers that come of flushing can start further rounds, which it also flushes.
     void flush();
 
-    /// Brings `statuses` up to date, and logs each change of state. Returns whether any changed.
-    bool announce();
+    /// Brings `statuses` up to date. Returns whether any changed.
+    bool update_statuses();
     [[nodiscard]] const std::vector<node_status>& statuses() const noexcept { return statuses_; }
 
     [[nodiscard]] time_point deadline() const noexcept;
@@ -110,11 +102,14 @@ public:
 
 private:
     [[nodiscard]] std::size_t backlog_limit() const;
-    void log_change(std::size_t index, node_state before);
 
     environment* env_;
+    conversations* links_;
+    std::vector<hand_off>* hand_offs_;
+    std::optional<std::size_t> partition_;
+    wire::own_keys keys_;
     std::vector<node> nodes_;
-    agreement terms_{*env_, nodes_};
+    agreement terms_;
     std::vector<subscriber> subscribers_;
     std::string channel_;
     std::vector<node_status> statuses_;

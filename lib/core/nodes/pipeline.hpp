@@ -17,7 +17,7 @@ enum class step : std::uint8_t {
     auth,
     server_info,
     select,
-    witness_check,
+    trace_check,
     hello,
     ignored,
     write_check,
@@ -25,6 +25,7 @@ enum class step : std::uint8_t {
     last_info_for_probe,
     probe,
     announcement, ///< A probe with this client's terms.
+    replication_check,
     marker_read,
     occupy,
     locks

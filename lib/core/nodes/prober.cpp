@@ -8,17 +8,19 @@
 namespace redlock::core {
 
 void prober::reconnect() noexcept {
-    runs_info_ = awaits_info_ = false;
+    runs_info_ = awaits_info_ = was_replica_ = false;
     unanswered_ = 0;
     info_.clear();
     sent_signs_.clear();
 }
 
 void prober::probe(const target& to) {
-    if (!runs_info_)
+    if (!runs_info_) {
         write_probe(to, true);
-    else if (!std::exchange(awaits_info_, true))
+    } else if (!std::exchange(awaits_info_, true)) {
+        info_asked_at_ = env_->now.steady;
         write_info(to, step::last_info_for_probe);
+    }
 }
 
 void prober::end_batch(const target& to) {
@@ -27,7 +29,11 @@ void prober::end_batch(const target& to) {
         return write_probe(to, is_due);
     if (to.guard.needs_info())
         write_info(to, step::info);
-    wire::write_marker_read(to.out, env_->settings.keys.marker);
+    if (to.guard.checks_replication()) {
+        wire::write_replication_check(to.out, *keys_);
+        to.expected.expect(step::replication_check);
+    }
+    wire::write_marker_read(to.out, keys_->marker);
     to.expected.expect(step::marker_read, env_->now.steady);
     if (is_due)
         probe(to);
@@ -45,11 +51,11 @@ void prober::write_info(const target& to, step last) {
 void prober::write_probe(const target& to, bool with_terms) {
     using std::chrono::years;
     if (with_terms && to.server.had_marker) { // Each time, since a server may drop unused scripts.
-        witness_.write_load(to.out);
+        trace_.write_load(to.out);
         to.expected.expect(step::ignored);
     }
     if (with_terms) { // Redis 6 lets a script write although it lacks replicas.
-        wire::write_empty_write(to.out, env_->settings.keys.marker);
+        wire::write_empty_write(to.out, keys_->marker);
         to.expected.expect(step::write_check);
     }
     const wire::probe_request asked{
@@ -59,9 +65,11 @@ void prober::write_probe(const target& to, bool with_terms) {
         .has_info = to.server.has_info,
         .info = runs_info_ ? std::string_view{info_} : std::string_view{},
         .stepped_within = to.guard.unrecorded_step(env_->now.steady),
-        .announcement = with_terms ? std::optional{terms_->announce_to(index_)} : std::nullopt};
-    wire::write_probe(to.out, env_->settings.keys, asked);
-    to.expected.expect(with_terms ? step::announcement : step::probe, env_->now.steady);
+        .announcement = with_terms ? std::optional{terms_->announce_to(index_)} : std::nullopt,
+        .witnesses = with_terms ? to.witnesses.request(env_->now.steady) : wire::witness_request{}};
+    wire::write_probe(to.out, *keys_, asked);
+    to.expected.expect(with_terms ? step::announcement : step::probe,
+                       runs_info_ ? info_asked_at_ : env_->now.steady);
     if (asked.stepped_within)
         to.guard.step_sent(env_->now.steady);
     ++unanswered_;
@@ -86,8 +94,10 @@ void prober::on_probe() {
     }
 }
 
-bool prober::info_confirms() {
-    return info_.empty() || wire::signs_of_forgetting(std::exchange(info_, {})) == probed_signs_;
+bool prober::checks_confirm() {
+    const bool info_is_same =
+        info_.empty() || wire::signs_of_forgetting(std::exchange(info_, {})) == probed_signs_;
+    return !std::exchange(was_replica_, false) && info_is_same;
 }
 
 } // namespace redlock::core

@@ -2,6 +2,7 @@
 
 #include "core/base/environment.hpp"
 #include "core/nodes/agreement.hpp"
+#include "core/nodes/confirmation.hpp"
 #include "core/nodes/handshake.hpp"
 #include "core/nodes/pipeline.hpp"
 #include "core/nodes/restart_guard.hpp"
@@ -26,16 +27,15 @@ public:
         std::string& out;
         pipeline& expected;
         restart_guard& guard;
+        confirmation& witnesses;
         const server_facts& server;
     };
 
-    prober(environment& env, agreement& terms, std::size_t index)
-        : env_{&env},
-          terms_{&terms},
-          index_{index},
-          witness_{env.settings.keys.marker, env.settings.nodes[index].database} {}
+    prober(environment& env, agreement& terms, std::size_t index, const wire::own_keys& keys,
+           unsigned database)
+        : env_{&env}, terms_{&terms}, index_{index}, keys_{&keys}, trace_{keys.marker, database} {}
 
-    [[nodiscard]] const wire::witness& witness() const noexcept { return witness_; }
+    [[nodiscard]] const wire::trace& trace() const noexcept { return trace_; }
 
     /// The next probe is the first on a new connection.
     void reconnect() noexcept;
@@ -56,8 +56,11 @@ public:
     /// A probe has said that it needs the text of INFO. Returns false if it had that.
     [[nodiscard]] bool on_info_needed() noexcept { return !std::exchange(runs_info_, true); }
 
-    /// Whether the text of INFO that came after a batch shows no loss.
-    [[nodiscard]] bool info_confirms();
+    /// Takes the reply to `step::replication_check`.
+    void on_replication_check(bool passed) noexcept { was_replica_ = !passed; }
+
+    /// Whether the checks that came between a batch and its read of the marker show no loss.
+    [[nodiscard]] bool checks_confirm();
 
 private:
     static void write_info(const target& to, step last);
@@ -66,9 +69,12 @@ private:
     environment* env_;
     agreement* terms_;
     std::size_t index_;
-    wire::witness witness_;
+    const wire::own_keys* keys_;
+    wire::trace trace_;
     bool runs_info_ = false;
     bool awaits_info_ = false;
+    bool was_replica_ = false;
+    time_point info_asked_at_;
     std::size_t unanswered_ = 0;
     std::string info_;
 

@@ -50,6 +50,11 @@ public:
     /// Whether reading the marker is too little, and every batch must end with a look at INFO.
     [[nodiscard]] bool needs_info() const noexcept { return guarded_ && last_.forgets_silently; }
 
+    /// Whether every batch must also check that the server was not a replica meanwhile.
+    [[nodiscard]] bool checks_replication() const noexcept {
+        return guarded_ && last_.has_unreplicated_key;
+    }
+
     /// Why the node does not vote yet.
     [[nodiscard]] std::string reason() const;
 

@@ -12,7 +12,7 @@ namespace redlock::core {
 
 void subscriber::update() {
     if (link_.is_open() && partner_->link().connection() != partners_connection_)
-        disconnected();
+        close();
     if (now() < link_.retry_at() || !partner_->is_ready())
         return;
     link_.open();
@@ -26,19 +26,19 @@ void subscriber::connected(const std::optional<credentials>& login) {
         wire::write_auth(link_.output, login->user, login->password);
     // The node's name may also lead to a replica, where its master would not find the subscription.
     // That refuses this write, and the next connection tries the name's next address.
-    wire::write_empty_write(link_.output, env_->settings.keys.marker);
+    wire::write_empty_write(link_.output, partner_->keys().marker);
     awaits_write_ = true;
     subscribe();
 }
 
 /// Subscribing again is the health check, since it needs no further permission.
 void subscriber::subscribe() {
-    wire::write_subscribe(link_.output, channel_);
+    wire::write_subscribe(link_.output, partner_->keys(), channel_);
     next_check_ = never;
     link_.timeout.start(now(), env_->settings.node_timeout);
 }
 
-void subscriber::disconnected() {
+void subscriber::close() {
     link_.close();
     since_ = next_check_ = never;
 }
@@ -50,37 +50,38 @@ time_point subscriber::deadline() const noexcept {
 
 void subscriber::on_deadline() {
     if (link_.timeout.expired(now()))
-        disconnected();
+        close();
     else if (now() >= next_check_)
         subscribe();
 }
 
-void subscriber::received(std::string_view bytes, std::vector<hand_off>& heard) {
+void subscriber::received(std::string_view bytes) {
     link_.reader.feed(bytes);
     try {
         for (const wire::reply* next = link_.reader.next(); next != nullptr && link_.is_open();
              next = link_.reader.next())
-            on_reply(*next, heard);
+            on_reply(*next);
     } catch (const wire::protocol_error&) {
-        disconnected();
+        close();
     }
 }
 
-void subscriber::on_reply(const wire::reply& from, std::vector<hand_off>& heard) {
+void subscriber::on_reply(const wire::reply& from) {
     const bool refused = from.type == wire::reply_type::error;
     if (refused && awaits_write_ && !awaits_login_ && !from.text.starts_with("READONLY")) {
         awaits_write_ = false;
     } else if (refused) {
-        disconnected();
+        close();
         if (!wire::is_denial(from.text))
             return;
         link_.postpone(now() + std::chrono::seconds{30});
         if (!std::exchange(denial_logged_, true)) {
-            env_->log.push_back({log_line::severity::warning,
-                                 fmt::format("node {} denies channels, so waiters poll "
-                                             "it; allow SUBSCRIBE and PUBLISH on the "
-                                             "channels *__redlock__:*",
-                                             env_->settings.nodes[index_].label())});
+            env_->log.push_back(
+                {log_line::severity::warning,
+                 fmt::format("node {1} denies channels, so waiters poll "
+                             "it; allow {0}SUBSCRIBE and {0}PUBLISH on the "
+                             "channels *__redlock__:*",
+                             partner_->keys().in_cluster() ? "S" : "", partner_->label())});
         }
     } else if (std::exchange(awaits_login_, false)) {
         wire::read_ok(from);
@@ -89,7 +90,7 @@ void subscriber::on_reply(const wire::reply& from, std::vector<hand_off>& heard)
     } else if (!wire::is_subscription(from)) {
         if (std::optional<wire::grant_notice> notice = wire::read_push(from)) {
             const bool is_vote = counts(*notice);
-            heard.push_back({index_, std::move(*notice), is_vote});
+            heard_->push_back({index_, std::move(*notice), is_vote});
         }
     } else {
         if (since_ != never)
@@ -109,7 +110,7 @@ bool subscriber::counts(const wire::grant_notice& notice) const noexcept {
     const vote_window counted = partner_->counted();
     return partner_->is_ready() && started >= since_ && started <= now() && notice.countdown &&
            known.confirms(notice.epoch, *notice.countdown, now()) && !known.needs_info() &&
-           started >= counted.from && now() <= counted.until;
+           !known.checks_replication() && started >= counted.from && now() <= counted.until;
 }
 
 } // namespace redlock::core

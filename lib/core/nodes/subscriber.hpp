@@ -24,19 +24,29 @@ struct hand_off {
 };
 
 /// A node's second connection, which brings its notices. It is open while the first is.
-class subscriber {
+class subscriber final : public conversation {
 public:
-    subscriber(environment& env, const node& partner, std::size_t index, std::string channel)
-        : env_{&env}, partner_{&partner}, index_{index}, channel_{std::move(channel)}, link_{env} {}
+    /// It adds the notices that come to `heard`.
+    subscriber(environment& env, const node& partner, std::size_t index, std::string channel,
+               std::vector<hand_off>& heard)
+        : env_{&env},
+          partner_{&partner},
+          index_{index},
+          channel_{std::move(channel)},
+          heard_{&heard},
+          link_{env} {}
 
-    [[nodiscard]] core::link& link() noexcept { return link_; }
+    [[nodiscard]] core::link& link() noexcept override { return link_; }
+    [[nodiscard]] const node_address& address() const noexcept override {
+        return partner_->address();
+    }
 
     /// Opens or closes the connection, to follow the node's.
     void update();
 
-    void connected(const std::optional<credentials>& login);
-    void received(std::string_view bytes, std::vector<hand_off>& heard);
-    void disconnected();
+    void connected(const std::optional<credentials>& login) override;
+    void received(std::string_view bytes) override;
+    void disconnected(fault /*cause*/) override { close(); }
 
     [[nodiscard]] time_point deadline() const noexcept;
     void on_deadline();
@@ -48,12 +58,14 @@ private:
     [[nodiscard]] time_point now() const noexcept { return env_->now.steady; }
     [[nodiscard]] bool counts(const wire::grant_notice& notice) const noexcept;
     void subscribe();
-    void on_reply(const wire::reply& from, std::vector<hand_off>& heard);
+    void close();
+    void on_reply(const wire::reply& from);
 
     environment* env_;
     const node* partner_;
     std::size_t index_;
     std::string channel_;
+    std::vector<hand_off>* heard_;
     core::link link_;
 
     bool awaits_login_ = false;

@@ -20,16 +20,36 @@ local function digits(number)
   return string.format('%.0f', number)
 end
 
--- Whether a command that can drop keys, or hide that it did, has run since the server started.
-local function tampered()
+-- Whether any of these commands may have run since the server started.
+local function has_run(commands)
   local statistics = info('commandstats')
-  for _, command in ipairs({'flushall', 'flushdb', 'swapdb', 'replicaof', 'slaveof', 'debug',
-                            'script|flush', 'config|resetstat', 'config'}) do
+  for _, command in ipairs(commands) do
     if field(statistics, 'cmdstat_' .. command) ~= '' then
       return true
     end
   end
   return not string.find(statistics, 'ommandstats', 1, true)
+end
+
+-- These can drop keys, or hide that it happened.
+local function tampered()
+  return has_run({'flushall', 'flushdb', 'swapdb', 'replicaof', 'slaveof', 'debug', 'script|flush',
+                  'config|resetstat', 'config'})
+end
+
+local function has_been_replica(replication)
+  return string.find(field(replication, 'master_replid2'), '[^0]')
+end
+
+-- What a marker says of the other servers and their clients stays true when this one forgets.
+local function clear_marker()
+  local replicas, longest = unpack(redis.call('HMGET', marker, 'replicas', 'longest'))
+  redis.call('DEL', marker)
+  for name, value in pairs({replicas = replicas, longest = longest}) do
+    if value then
+      redis.call('HSET', marker, name, value)
+    end
+  end
 end
 
 -- Keeps the latest step of the clock for clients that did not see it. Returns how long ago it was
@@ -46,11 +66,10 @@ local function note_step()
 end
 
 -- Replaces the marker if the server has forgotten any key.
-local function check_marker(server, replication)
+local function check_marker(server, replication, stats)
   local run_id, replid = field(server, 'run_id'), field(replication, 'master_replid')
-  local was_replica = string.find(field(replication, 'master_replid2'), '[^0]')
+  local was_replica = has_been_replica(replication)
   local memory = info('memory')
-  local stats = info('stats')
   local evictions = field(stats, 'evicted_keys')
   local evicts = field(memory, 'maxmemory') ~= '0' and
                  field(memory, 'maxmemory_policy') ~= 'noeviction'
@@ -86,7 +105,7 @@ local function check_marker(server, replication)
       since = now - 1000 * math.max(0, (tonumber(field(server, 'uptime_in_seconds')) or 0) - 1)
       cause = 'start'
     end
-    redis.call('DEL', marker)
+    clear_marker()
     redis.call('HSET', marker, 'format', '1', 'epoch', epoch, 'since', digits(since),
                'cause', cause, 'run_id', run_id, 'replid', replid, 'evictions', evictions)
   elseif since > now then
@@ -101,9 +120,7 @@ local function check_marker(server, replication)
     redis.call('PEXPIRE', marker, ARGV[2])
   end
 
-  local replicates = field(replication, 'repl_backlog_active') == '1' or
-                     string.find(field(replication, 'connected_slaves'), '[^0]')
   local step_seen, step_after = note_step()
-  return {run_id, epoch, now - since, cause, run_id ~= '' and (evicts or replicates) and 1 or 0,
+  return {run_id, epoch, now - since, cause, run_id ~= '' and evicts and 1 or 0,
           redis.call('PTTL', marker), step_seen, step_after}
 end

@@ -20,11 +20,17 @@ local function leave(key, value)
   end
 end
 
+-- In a cluster, PUBLISH would go to every node.
+local function publish(channel, message)
+  local in_shard = string.find(channel, '__redlock__:shard-notices:', 1, true)
+  return redis.pcall(in_shard and 'SPUBLISH' or 'PUBLISH', channel, message)
+end
+
 -- Whether a waiter's subscription has ended. PUBLISH also counts those who subscribe to patterns,
 -- so it is compared with a channel that nobody has by name.
 local function is_gone(channel)
-  local hearers = redis.pcall('PUBLISH', channel, '')
-  return hearers == 0 or hearers == redis.pcall('PUBLISH', channel .. ':', '')
+  local hearers = publish(channel, '')
+  return hearers == 0 or hearers == publish(channel .. ':', '')
 end
 
 -- Grants the lock to the waiters at the head, as far as its holders allow, and tells all but the
@@ -52,9 +58,8 @@ local function hand_on(key, caller)
         granted = false
       else
         local clock = checked and string.format('%.0f', redis.call('PTTL', marker)) or ''
-        redis.pcall('PUBLISH', channel,
-                    string.format('%s%s %.0f %s', request, clock, now() - asked_at + ttl,
-                                  redis.call('HGET', marker, 'epoch') or ''))
+        publish(channel, string.format('%s%s %.0f %s', request, clock, now() - asked_at + ttl,
+                                       redis.call('HGET', marker, 'epoch') or ''))
       end
     end
     if granted and not is_reader(head) then

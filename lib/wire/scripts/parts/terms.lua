@@ -2,7 +2,7 @@
 -- leases, and lives for as long again as those can last.
 --   client NODES MAX-TTL HOLD WHO   A client, or without WHO any number of them
 --   server NODES EPOCH              A server that votes for the clients with that many nodes
--- ARGV, from 6: read, withdraw, offer or insist; "client NODES MAX-TTL HOLD"; WHO; for how many ms
+-- ARGV, from 8: read, withdraw, offer or insist; "client NODES MAX-TTL HOLD"; WHO; for how many ms
 -- an announcement is good; the servers' entries that the caller knows of; the epochs that it offers.
 local terms = KEYS[2]
 
@@ -63,11 +63,11 @@ local function announce(entries, insists, kind, named, good_for)
       return false
     elseif not entry.hold then
       places[entry.text] = true
-      knows_all = knows_all and string.find(ARGV[10], '\n' .. entry.text .. '\n', 1, true)
+      knows_all = knows_all and string.find(ARGV[12], '\n' .. entry.text .. '\n', 1, true)
     end
   end
   redis.call('ZADD', terms, now + good_for, own_entry(entries, kind, named))
-  for i = 11, #ARGV do
+  for i = 13, #ARGV do
     local place = 'server ' .. nodes .. ' ' .. ARGV[i]
     if places[place] or knows_all then
       redis.call('ZADD', terms, now + good_for, place)
@@ -77,22 +77,23 @@ local function announce(entries, insists, kind, named, good_for)
 end
 
 -- Appends whether the announcement was accepted; then for each entry its text, for how long it is
--- good, and how long it lives.
+-- good, and how long it lives. Returns the longest hold among them.
 local function exchange_terms(found)
-  local mode, kind, named, good_for = ARGV[6], ARGV[7], ARGV[7] .. ' ' .. ARGV[8], tonumber(ARGV[9])
+  local mode, kind, named, good_for = ARGV[8], ARGV[9], ARGV[9] .. ' ' .. ARGV[10], tonumber(ARGV[11])
   if mode == 'withdraw' then
     redis.call('ZREM', terms, named)
   end
-  local entries, longest = live_entries(good_for), 0
+  local entries, longest, hold = live_entries(good_for), 0, 0
   local accepted = (mode == 'offer' or mode == 'insist') and
                    announce(entries, mode == 'insist', kind, named, good_for)
   found[#found + 1] = accepted and 1 or 0
   for _, entry in ipairs(accepted and live_entries(good_for) or entries) do
     local last = #found
     found[last + 1], found[last + 2], found[last + 3] = entry.text, entry.good_until - now, entry.left
-    longest = math.max(longest, entry.left)
+    longest, hold = math.max(longest, entry.left), math.max(hold, entry.hold or 0)
   end
   if accepted then
     redis.call('PEXPIRE', terms, digits(longest + 1))
   end
+  return hold
 end

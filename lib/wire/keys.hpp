@@ -1,0 +1,54 @@
+#pragma once
+
+// Where things are on a server. All of it is part of the stored format.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace redlock::wire {
+
+/// The library's own keys start with this, after the key prefix.
+inline constexpr std::string_view reserved_prefix = "__redlock__:";
+
+/// In a cluster, names are spread over this many hash slots, which are evenly spaced.
+inline constexpr std::size_t partitions = 16;
+
+constexpr std::size_t hash_slot_of(std::size_t partition) noexcept {
+    constexpr std::size_t spacing = 16'384 / partitions;
+    return (partition * spacing) + (spacing / 2);
+}
+
+/// Which of a fixed number of counters serves a key.
+std::uint32_t fence_counter(std::string_view key) noexcept;
+
+inline std::size_t partition_of(std::string_view key) noexcept {
+    return fence_counter(key) % partitions;
+}
+
+struct own_keys {
+    explicit own_keys(std::string_view key_prefix, std::string_view group = {},
+                      std::optional<std::size_t> partition = std::nullopt);
+
+    [[nodiscard]] bool in_cluster() const noexcept { return !tag.empty(); }
+
+    /// The hash tag that goes before every key of a partition. Being first, it makes any other
+    /// braces mere text.
+    std::string tag;
+
+    std::string marker;
+    std::string terms;
+    std::string fences;
+    std::string waiting;
+    std::string unreplicated;
+
+    /// Never set. A cluster refuses a command with a missing key while that key's slot migrates.
+    std::string absent;
+
+    /// What the channels of notices start with.
+    std::string notices;
+};
+
+} // namespace redlock::wire
