@@ -111,12 +111,15 @@ void agreement::update() {
     for (std::size_t index = 0; index != members_.size(); ++index)
         pursue(index);
 
+    // The word of a witness that is on its way may yet make a quorum possible.
+    const bool is_undecided = !heard_all || (!announcing_ && awaits_witnesses());
     std::size_t agreed = 0;
     for (std::size_t index = 0; index != members_.size(); ++index) {
         member& each = members_[index];
         if (conflict)
             each.standing = *conflict;
-        else if (each.standing.state == node_state::voting && (!heard_all || awaits_replies(index)))
+        else if (each.standing.state == node_state::voting &&
+                 (is_undecided || awaits_replies(index)))
             each.standing.state = node_state::connecting;
 
         const bool has_place = !env_->settings.restart_guard ||
@@ -263,12 +266,18 @@ bool agreement::could_have_quorum() const {
     std::size_t count = 0;
     for (std::size_t index = 0; index != members_.size(); ++index) {
         const node& each = (*nodes_)[index];
-        const node_state state = members_[index].standing.state;
-        const bool may_vote =
-            each.is_ready() && (state == node_state::voting || state == node_state::connecting);
-        count += may_vote || each.is_expected() ? 1U : 0U;
+        const bool votes = each.is_ready() && members_[index].standing.state == node_state::voting;
+        count += votes || each.is_expected() ? 1U : 0U;
     }
     return all().is_quorum(count);
+}
+
+bool agreement::awaits_witnesses() const {
+    for (std::size_t index = 0; index != members_.size(); ++index) {
+        if ((*nodes_)[index].is_ready() && members_[index].standing.state == node_state::connecting)
+            return true;
+    }
+    return false;
 }
 
 void agreement::choose_offer() {

@@ -157,6 +157,7 @@ private:
     [[nodiscard]] std::optional<rival> find_rival() const;
     [[nodiscard]] std::optional<standing> weigh_rival();
     [[nodiscard]] bool could_have_quorum() const;
+    [[nodiscard]] bool awaits_witnesses() const;
     void choose_offer();
     [[nodiscard]] const terms_view::place* place_in_the_way() const;
     [[nodiscard]] std::optional<standing> lack_of_room(std::size_t index);

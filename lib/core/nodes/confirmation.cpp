@@ -170,8 +170,7 @@ std::string confirmation::why_unconfirmed(time_point now) const {
 }
 
 std::string confirmation::why_recovering() const {
-    return fmt::format("its {} have only lately been seen to name it as master, and another may "
-                       "have granted locks before",
+    return fmt::format("its {} confirmed it only lately, so another master may have granted locks",
                        to_string(kind_));
 }
 
