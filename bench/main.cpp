@@ -132,6 +132,8 @@ scenario adjusted(scenario chosen, const choices& given) {
     chosen.between.round_trip = given.round_trip.value_or(chosen.between.round_trip);
     if (given.transport != transport::tcp && chosen.between.round_trip != interval{})
         throw std::invalid_argument{"the delay proxy is for plain TCP; add --round-trip 0"};
+    if (chosen.between.is_cluster && (given.transport != transport::tcp || given.round_trip))
+        throw std::invalid_argument{"the cluster is on plain TCP, with no delay"};
     if (!given.subjects.empty())
         chosen.subjects = given.subjects;
     return chosen;
@@ -151,7 +153,20 @@ std::vector<scenario> plan(const choices& given) {
     return planned;
 }
 
+void perform_failovers(const scenario& chosen, const choices& given) {
+    using enum support::deployment::kind;
+    for (const auto& [subject, kind] :
+         {std::pair{"on-sentinel", sentinel}, {"on-cluster", cluster}}) {
+        if (std::ranges::count(chosen.subjects, subject) == 0)
+            continue;
+        const interval pause = run_failover(testbed{kind, given.client.restart_guard});
+        std::cout << (given.json ? as_json(subject, pause) : as_text(subject, pause)) << std::flush;
+    }
+}
+
 void perform(const scenario& chosen, const testbed& bed, const choices& given) {
+    if (chosen.name == "failover")
+        return perform_failovers(chosen, given);
     if (chosen.name == "renewal") {
         for (const std::string& subject : chosen.subjects) {
             if (subject != "redlock" && subject != "redlock-blocking")
@@ -203,7 +218,8 @@ int run(int argc, char** argv) {
     fmt::print(stderr, "Started {} nodes.{}\n", given.node_count,
                given.client.restart_guard ? " The restart guard lets them vote in 11 s." : "");
     for (const scenario& each : planned) {
-        testbed bed{servers, each.between};
+        testbed bed = each.between.is_cluster ? testbed{support::deployment::kind::cluster, true}
+                                              : testbed{servers, each.between};
         bed.options.restart_guard = given.client.restart_guard;
         perform(each, bed, given);
     }

@@ -73,9 +73,16 @@ figures::figures(const std::vector<round_result>& rounds)
                         return microseconds{each.cpu}.count() / std::max(1.0, total_cycles(each));
                     })},
       fairness{median(rounds, jain_index)},
-      memory_growth{median(rounds, &round_result::memory_growth)} {
-    for (const round_result& each : rounds)
+      memory_growth{median(rounds, &round_result::memory_growth)},
+      shares_of_shards(rounds.front().work_of_shards.size()) {
+    for (const round_result& each : rounds) {
         latencies += each.latencies;
+        std::ranges::transform(shares_of_shards, each.work_of_shards, shares_of_shards.begin(),
+                               std::plus{});
+    }
+    const double all = std::accumulate(shares_of_shards.begin(), shares_of_shards.end(), 0.0);
+    for (double& share : shares_of_shards)
+        share /= all;
 }
 
 interval process_cpu() {

@@ -38,6 +38,7 @@ struct round_result {
     interval length{};
     interval cpu{};
     double memory_growth = 0; ///< In bytes.
+    std::vector<double> work_of_shards{};
 };
 
 /// Latencies over all rounds. The other figures are medians of the rounds.
@@ -49,6 +50,7 @@ struct figures {
     double cpu_us;
     double fairness; ///< Jain's index over the callers' cycles.
     double memory_growth;
+    std::vector<double> shares_of_shards; ///< Empty unless on a cluster.
 };
 
 interval process_cpu();

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
 
 #include <cmath>
 
@@ -29,6 +30,10 @@ std::string as_table(const std::string& scenario, const std::vector<subject_figu
                              latencies.percentile_us(99.9), each.per_second,
                              each.per_second / first.per_second, each.cpu_us, each.fairness);
     }
+    if (!first.shares_of_shards.empty()) {
+        table += fmt::format("The shards' shares of {}'s commands: {:.3f}\n",
+                             results.front().subject, fmt::join(first.shares_of_shards, ", "));
+    }
     return table + '\n';
 }
 
@@ -46,7 +51,8 @@ std::string as_json(const std::string& scenario, const std::vector<subject_figur
                                         {"per_second", rounded(each.per_second)},
                                         {"cpu_us", rounded(each.cpu_us)},
                                         {"fairness", rounded(each.fairness)},
-                                        {"memory_growth_bytes", each.memory_growth}}
+                                        {"memory_growth_bytes", each.memory_growth},
+                                        {"shares_of_shards", each.shares_of_shards}}
                      .dump() +
                  '\n';
     }
@@ -65,6 +71,19 @@ std::string as_json(const std::string& subject, const renewal_figures& result) {
                                   {"lost", result.lost},
                                   {"bytes_each", rounded(result.bytes_each)},
                                   {"cores", rounded(result.cores)}}
+               .dump() +
+           '\n';
+}
+
+std::string as_text(const std::string& subject, interval failover_pause) {
+    return fmt::format("failover, {}: granted again after {:.2f} s\n", subject,
+                       failover_pause.count());
+}
+
+std::string as_json(const std::string& subject, interval failover_pause) {
+    return nlohmann::ordered_json{{"scenario", "failover"},
+                                  {"subject", subject},
+                                  {"pause_s", rounded(failover_pause.count())}}
                .dump() +
            '\n';
 }

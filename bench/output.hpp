@@ -20,4 +20,7 @@ std::string as_json(const std::string& subject, const renewal_figures& result);
 /// Latency against percentile.
 std::string as_svg(const std::string& scenario, const std::vector<subject_figures>& results);
 
+std::string as_text(const std::string& subject, interval failover_pause);
+std::string as_json(const std::string& subject, interval failover_pause);
+
 } // namespace redlock::bench

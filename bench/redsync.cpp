@@ -12,6 +12,7 @@ round_result run_redsync(const std::filesystem::path& driver, const support::wor
     support::words command{driver,
                            fmt::format("-clients={}", load.clients),
                            fmt::format("-callers={}", load.callers),
+                           fmt::format("-cluster={}", bed.is_cluster()),
                            fmt::format("-one-name={}", load.one_name),
                            fmt::format("-name-size={}", load.name_size),
                            fmt::format("-hold={:f}s", load.hold.count()),

@@ -7,6 +7,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
+#include <map>
+#include <memory>
 #include <optional>
 
 #include <unistd.h>
@@ -23,6 +26,34 @@ struct subject {
     runner run;
     std::vector<round_result> rounds{};
 };
+
+/// Also counts what each shard does meanwhile.
+runner counting_shards(runner run, const testbed& bed) {
+    return [run = std::move(run), &bed](const workload& load) {
+        const std::vector<double> before = bed.work_of_shards();
+        round_result result = run(load);
+        std::ranges::transform(bed.work_of_shards(), before,
+                               std::back_inserter(result.work_of_shards), std::minus{});
+        return result;
+    };
+}
+
+/// The library on other nodes than the scenario's. Null for any other subject.
+runner on_own_nodes(const std::string& name, const testbed& usual) {
+    using enum support::deployment::kind;
+    static const std::map<std::string, support::deployment::kind> kinds{
+        {"on-replicas", replicas}, {"on-sentinel", sentinel}, {"on-cluster", cluster}};
+    std::shared_ptr<testbed> bed;
+    if (kinds.contains(name)) {
+        bed = std::make_shared<testbed>(kinds.at(name), usual.options.restart_guard);
+    } else if (name == "on-one-node") {
+        bed = std::make_shared<testbed>(usual.options);
+        bed->options.nodes.resize(1);
+    } else {
+        return nullptr;
+    }
+    return [bed](const workload& load) { return run_coroutines(*bed, load, false, 1); };
+}
 
 /// Gives each subject one more round, in an order that shifts so that none always follows another.
 void run_round(std::vector<subject>& subjects, const workload& load, std::size_t shift) {
@@ -70,6 +101,8 @@ runner program(words command) {
 /// Null if the subject cannot take part.
 runner runner_for(const std::string& name, const scenario& chosen, const testbed& bed,
                   const std::filesystem::path& driver) {
+    if (runner elsewhere = on_own_nodes(name, bed))
+        return elsewhere;
     if (name == "redlock-blocking")
         return [&bed](const workload& load) { return run_blocking(bed, load); };
     if (name == "redlock" || name == "redlock-fenced" || name == "redlock-4-threads") {
@@ -83,7 +116,7 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
         return nullptr;
     if (name == "floor") {
         const bool can = !load.one_name && load.clients == 1 && load.hold + load.rest == 0s &&
-                         !chosen.between.freezes_last_node;
+                         !chosen.between.freezes_last_node && !bed.is_cluster();
         return can ? runner{[&bed](const workload& each) { return run_floor(bed, each); }}
                    : nullptr;
     }
@@ -107,9 +140,10 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
 } // namespace
 
 const std::vector<std::string>& subject_names() {
-    static const words all{"redlock", "redlock-blocking", "redlock-fenced", "redlock-4-threads",
-                           "floor",   "redsync",          "redsync-tuned",  "redlock-run",
-                           "true"};
+    static const words all{"redlock",   "redlock-blocking", "redlock-fenced", "redlock-4-threads",
+                           "floor",     "redsync",          "redsync-tuned",  "redlock-run",
+                           "true",      "on-one-node",      "on-replicas",    "on-sentinel",
+                           "on-cluster"};
     return all;
 }
 
@@ -156,6 +190,16 @@ const std::vector<scenario>& scenarios() {
          5,
          {"redlock", "redlock-blocking"},
          {.freezes_last_node = true}},
+        {"set-ups",
+         {.warm_up = 25ms, .length = 75ms},
+         41,
+         {"on-one-node", "on-replicas", "on-sentinel", "on-cluster"}},
+        {"cluster",
+         {.callers = 256, .warm_up = 100ms, .length = 200ms},
+         13,
+         usual_and({"redlock-fenced"}),
+         {.is_cluster = true}},
+        {"failover", {.length = 1s}, 1, {"on-sentinel", "on-cluster"}},
         {"command", {.warm_up = 20ms, .length = 200ms}, 11, {"redlock-run", "true"}},
         {"renewal",
          {.callers = 100'000, .length = 60s},
@@ -171,7 +215,7 @@ std::vector<subject_figures> measure(const scenario& chosen, const testbed& bed,
     std::vector<subject> subjects;
     for (const std::string& name : chosen.subjects) {
         if (runner run = runner_for(name, chosen, bed, redsync_driver))
-            subjects.push_back({name, std::move(run)});
+            subjects.push_back({name, counting_shards(std::move(run), bed)});
     }
     if (subjects.empty())
         throw std::runtime_error{"none of the subjects can run " + chosen.name +

@@ -43,6 +43,9 @@ struct renewal_figures {
 /// Holds one lease for each of the workload's callers, for its length.
 renewal_figures run_renewal(const testbed& bed, const workload& load, bool blocking);
 
+/// From when a new master is in place until a client that was connected gets a lock there.
+interval run_failover(const testbed& bed);
+
 /// Returns once every node that can vote does. Throws if they are no quorum.
 void await_votes(const client& locks, const std::function<void()>& pass_time);
 

@@ -27,6 +27,21 @@ testbed::testbed(const local_servers& servers, const network& between) {
         options.nodes.push_back(fmt::format("127.0.0.1:{}", port));
 }
 
+testbed::testbed(support::deployment::kind kind, bool restart_guard)
+    : own_{std::in_place,
+           support::deployment::layout{
+               .kind = kind, .replicas = kind == support::deployment::kind::cluster ? 1U : 2U}} {
+    options = {.nodes = {own_->address()}, .restart_guard = restart_guard};
+    ports = {own_->servers.front().port()};
+}
+
+std::vector<double> testbed::work_of_shards() const {
+    std::vector<double> counts;
+    while (own_ && is_cluster() && counts.size() != 3)
+        counts.push_back(std::stod(own_->servers[counts.size()].info("total_commands_processed")));
+    return counts;
+}
+
 void testbed::begin_round() const {
     if (frozen_ != nullptr)
         frozen_->freeze();

@@ -2,6 +2,7 @@
 
 #include "delay_proxy.hpp"
 #include "support/certificates.hpp"
+#include "support/deployment.hpp"
 #include "support/redis_server.hpp"
 
 #include <redlock/options.hpp>
@@ -31,11 +32,13 @@ struct local_servers {
 
 /// What lies between the clients and local nodes.
 struct network {
-
     interval round_trip{};
     std::optional<interval> last_nodes_round_trip{};
     bool freezes_last_node = false;
     bench::transport transport = transport::tcp;
+
+    /// Instead of the usual nodes, a cluster of three shards with a replica each.
+    bool is_cluster = false;
 };
 
 /// The nodes as the subjects of one scenario see them.
@@ -46,6 +49,18 @@ public:
 
     /// Behind a delaying proxy if need be.
     testbed(const local_servers& servers, const network& between);
+
+    /// On servers of its own, which can fail over.
+    testbed(support::deployment::kind kind, bool restart_guard);
+
+    [[nodiscard]] bool is_cluster() const noexcept {
+        return own_ && own_->what() == support::deployment::kind::cluster;
+    }
+
+    void fail_over(std::size_t hash_slot) const { own_.value().fail_over(hash_slot); }
+
+    /// How many commands each shard of a cluster has run.
+    [[nodiscard]] std::vector<double> work_of_shards() const;
 
     /// A subject calls the first once it has connected, and the second before it disconnects.
     void begin_round() const;
@@ -59,6 +74,7 @@ public:
 private:
     const support::redis_server* frozen_ = nullptr;
     std::optional<delay_proxy> proxy_;
+    std::optional<support::deployment> own_;
 };
 
 } // namespace redlock::bench

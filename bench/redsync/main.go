@@ -33,6 +33,7 @@ import (
 var (
 	clients        = flag.Int("clients", 1, "clients, each with its own connections")
 	callers        = flag.Int("callers", 1, "concurrent callers on each client")
+	cluster        = flag.Bool("cluster", false, "the one node is of a Redis Cluster")
 	oneName        = flag.Bool("one-name", false, "lock one name instead of a new one each cycle")
 	nameSize       = flag.Int("name-size", 0, "the least length of a name")
 	hold           = flag.Duration("hold", 0, "time to hold the lock")
@@ -53,6 +54,9 @@ type silentLogger struct{}
 func (silentLogger) Printf(context.Context, string, ...any) {}
 
 func connect(address string) redis.Pool {
+	if !*useRueidis && *cluster {
+		return goredispool.NewPool(goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: []string{address}}))
+	}
 	if !*useRueidis {
 		return goredispool.NewPool(goredis.NewClient(&goredis.Options{Addr: address}))
 	}

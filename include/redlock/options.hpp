@@ -162,4 +162,7 @@ static_assert(std::is_trivially_destructible_v<acquire_options>);
 /// may have cut a password in two.
 std::vector<std::string> parse_nodes(std::string_view list);
 
+/// A node's address as reports show it, without credentials. Throws `redlock::error` if it is bad.
+std::string node_label(const std::string& address);
+
 } // namespace redlock

@@ -13,11 +13,10 @@
 
 namespace redlock::cli {
 
-nesting::nesting(const std::vector<node_health>& nodes, const arguments& given)
-    : name_{given.name}, shared_{given.shared} {
+nesting::nesting(const arguments& given) : name_{given.name}, shared_{given.shared} {
     std::set<std::string> addresses;
-    for (const node_health& node : nodes)
-        addresses.insert(node.address);
+    for (const std::string& node : given.client.nodes)
+        addresses.insert(node_label(node));
     lock_ = std::hash<std::string>{}(fmt::format("{} {}{}{}", addresses, given.client.key_prefix,
                                                  name_, given.slots ? slot_infix : ""));
     if (const char* held = std::getenv("REDLOCK_HELD")) // NOLINT(concurrency-mt-unsafe): never set.

@@ -20,7 +20,7 @@ namespace redlock::cli {
 
 class nesting {
 public:
-    nesting(const std::vector<node_health>& nodes, const arguments& given);
+    explicit nesting(const arguments& given);
 
     /// The fence of the run that holds this lock and supervises this process, if there is one.
     /// Throws `usage_error` if that shares the lock, and this run wants it alone.

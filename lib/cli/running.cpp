@@ -92,7 +92,7 @@ int refusal_status(const arguments& given, const report& why) {
 
 int run_locked(const arguments& given, const signal_relay& signals) {
     blocking_client locks{given.client};
-    const nesting nest{locks.health(), given};
+    const nesting nest{given};
     const std::optional<std::uint64_t> enclosing_fence = nest.enclosing_fence();
 
     lease held;
@@ -153,7 +153,7 @@ int cron(const arguments& given) {
     }
 
     given.client.logger->set_level(spdlog::level::info);
-    const nesting nest{locks.health(), given};
+    const nesting nest{given};
     const auto run_command = [&](const job_run& current) {
         const int status = supervise(
             {given.command, nest.environment(current.lease.fence()), signals.original_mask()},

@@ -253,6 +253,10 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
 
 } // namespace detail
 
+std::string node_label(const std::string& address) {
+    return detail::parse_addresses({address}).front().label();
+}
+
 std::vector<std::string> parse_nodes(std::string_view list) {
     if (detail::has_settings(list))
         refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",

@@ -37,6 +37,7 @@ own_keys::own_keys(std::string_view key_prefix, std::string_view group,
     fences = start + "fences";
     waiting = start + "waiting";
     unreplicated = start + "unreplicated";
+    longest_hold = fmt::format("{}hold:{}", start, group);
     absent = start + "absent";
     notices = start + (partition ? "shard-notices:" : "notices:");
 }

@@ -43,6 +43,7 @@ struct own_keys {
     std::string fences;
     std::string waiting;
     std::string unreplicated;
+    std::string longest_hold;
 
     /// Never set. A cluster refuses a command with a missing key while that key's slot migrates.
     std::string absent;

@@ -67,11 +67,11 @@ std::vector<seniority> read_seniorities(std::string_view lines) {
 
 void write_probe(std::string& out, const own_keys& keys, const probe_request& asked) {
     const std::optional<announcement>& terms = asked.announcement;
-    constexpr std::array modes{"", "replicas", "named"};
-    const std::size_t key_count = keys.in_cluster() ? 4 : 3;
+    constexpr std::array modes{"", "replicas", "declared", "named"};
+    const std::size_t key_count = keys.in_cluster() ? 5 : 4;
     write_header(out, '*', 10 + key_count + (terms ? 5 + terms->offered.size() : 1));
     write_arguments(out, "EVAL", scripts::probe.text, key_count, keys.marker, keys.terms,
-                    keys.unreplicated);
+                    keys.unreplicated, keys.longest_hold);
     if (keys.in_cluster())
         write_argument(out, keys.absent);
     write_arguments(out, asked.epoch, asked.lifetime.count(), asked.had_marker ? "1" : "0",
@@ -86,7 +86,7 @@ void write_probe(std::string& out, const own_keys& keys, const probe_request& as
 }
 
 probe read_probe(const reply& from) {
-    constexpr std::size_t always = 15;
+    constexpr std::size_t always = 16;
     if (from.type == reply_type::string) {
         expect(from.text == "replica" || from.text == "INFO");
         return {from.text == "INFO" ? probe::kind::needs_info : probe::kind::replica};
@@ -108,8 +108,9 @@ probe read_probe(const reply& from) {
                  .has_unreplicated_key = read_integer(fields[10]) != 0,
                  .offset = read_integer(fields[11]),
                  .most_replicas = static_cast<std::uint16_t>(read_integer(fields[12])),
-                 .witnesses = read_seniorities(read_text(fields[13])),
-                 .longest_hold = length(14),
+                 .sentinels = static_cast<std::uint16_t>(read_integer(fields[13])),
+                 .witnesses = read_seniorities(read_text(fields[14])),
+                 .longest_hold = length(15),
                  .has_terms = size > always,
                  .accepted = size > always && read_integer(fields[always]) != 0};
     const std::int64_t time = result.time.time_since_epoch().count();

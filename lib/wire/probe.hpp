@@ -57,13 +57,10 @@ struct announcement {
 
 /// Whose word the server is to keep track of.
 struct witness_request {
-    enum class mode : std::uint8_t { none, replicas, named };
+    enum class mode : std::uint8_t { none, replicas, declared, named };
 
     mode who = mode::none;
-
-    /// For replicas, the fewest that there are. Otherwise each token, and the one that it
-    /// continues.
-    std::string arguments{};
+    std::string arguments{}; ///< See scripts/parts/witnesses.lua.
 };
 
 struct seniority {
@@ -120,6 +117,7 @@ struct probe {
 
     // Only if there was an announcement.
     std::size_t most_replicas = 0;
+    std::size_t sentinels = 0; ///< As its clients have told it.
     std::vector<seniority> witnesses{};
     std::chrono::milliseconds longest_hold{}; ///< Of the clients of an earlier master.
     bool has_terms = false;

@@ -66,8 +66,8 @@ result perform(const scenario& chosen, servers& all, const choices& given) {
     for (const checker::violation& each : found.violations)
         std::cout << "    " << each.text << '\n';
     if (chosen.must_find_two_holders)
-        std::cout << "    This scenario turns the restart guard off, and must find two holders.\n";
-    return {passed, fmt::format("{:<17}{:>12}{:>8}{:>12}{:>16}{:>14.2f} s  {}\n", chosen.name,
+        std::cout << "    This scenario turns a guard off, and must find two holders.\n";
+    return {passed, fmt::format("{:<19}{:>12}{:>8}{:>12}{:>16}{:>14.2f} s  {}\n", chosen.name,
                                 run.tenures.size(), run.faults.size(), found.violations.size(),
                                 found.refused_writes.size(), seconds(found.longest_outage),
                                 passed ? "ok" : "FAILED")};
@@ -90,7 +90,7 @@ int perform_all(const choices& given) {
     std::cout << fmt::format("Seed {}, on {}.\n", given.seed,
                              given.compose_project.empty() ? "local processes" : "containers");
     std::string table =
-        fmt::format("\n{:<17}{:>12}{:>8}{:>12}{:>16}{:>16}\n", "scenario", "acquisitions", "faults",
+        fmt::format("\n{:<19}{:>12}{:>8}{:>12}{:>16}{:>16}\n", "scenario", "acquisitions", "faults",
                     "violations", "writes refused", "longest outage");
     std::vector<std::string> failed;
     for (std::size_t place = 0; const std::string& name : given.scenarios) {

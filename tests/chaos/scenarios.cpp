@@ -1,11 +1,13 @@
 #include "chaos/scenarios.hpp"
 
+#include "chaos/failovers.hpp"
 #include "chaos/faults.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 namespace redlock::chaos {
 namespace {
@@ -179,40 +181,47 @@ void classic_crash(stage& on, twist with) {
     });
 }
 
+std::vector<scenario> on_independent_masters() {
+    return {{"kill", at_each_extent(kill_nodes)},
+            {"restart", at_each_extent(restart_empty)},
+            {"snapshot", at_each_extent(restart_from_snapshot)},
+            {"rolling", rolling_restart},
+            {"pause", at_each_extent(pause_nodes)},
+            {"flush", at_each_extent(flush_nodes)},
+            {"evict", eviction},
+            {"failover", at_each_extent(fail_over)},
+            {"disconnect", at_each_extent(disconnect_nodes)},
+            {"partition", at_each_extent(partition)},
+            {"one-way", at_each_extent(lose_one_way)},
+            {"delay", at_each_extent(delay_past_lease)},
+            {"reset", at_each_extent(reset_connections)},
+            {"kill-holder", at_each_extent(kill_holder)},
+            {"pause-holder", at_each_extent(pause_holder)},
+            {"wall-clock", at_each_extent(step_wall_clock)},
+            {"node-clock", at_each_extent(step_node_clocks)},
+            {"resize", resize},
+            {"wrong-lists", wrong_lists},
+            {"mixture", mixture},
+            {"mutex", mixture_for("mutex")},
+            {"shared", mixture_for("shared")},
+            {"slots", mixture_for("slots")},
+            {"names", mixture_for("names")},
+            {"job", mixture_for("job")},
+            {"job-skew", skewed_clocks},
+            {"crash-unguarded", [](stage& on) { classic_crash(on, twist::no_guard); }, true},
+            {"crash-guarded", [](stage& on) { classic_crash(on, twist::none); }},
+            {"crash-max-ttls", [](stage& on) { classic_crash(on, twist::shorter_max_ttl); }},
+            {"crash-by-clock", [](stage& on) { classic_crash(on, twist::clock_step); }}};
+}
+
 } // namespace
 
 const std::vector<scenario>& scenarios() {
-    static const std::vector<scenario> all{
-        {"kill", at_each_extent(kill_nodes)},
-        {"restart", at_each_extent(restart_empty)},
-        {"snapshot", at_each_extent(restart_from_snapshot)},
-        {"rolling", rolling_restart},
-        {"pause", at_each_extent(pause_nodes)},
-        {"flush", at_each_extent(flush_nodes)},
-        {"evict", eviction},
-        {"failover", at_each_extent(fail_over)},
-        {"disconnect", at_each_extent(disconnect_nodes)},
-        {"partition", at_each_extent(partition)},
-        {"one-way", at_each_extent(lose_one_way)},
-        {"delay", at_each_extent(delay_past_lease)},
-        {"reset", at_each_extent(reset_connections)},
-        {"kill-holder", at_each_extent(kill_holder)},
-        {"pause-holder", at_each_extent(pause_holder)},
-        {"wall-clock", at_each_extent(step_wall_clock)},
-        {"node-clock", at_each_extent(step_node_clocks)},
-        {"resize", resize},
-        {"wrong-lists", wrong_lists},
-        {"mixture", mixture},
-        {"mutex", mixture_for("mutex")},
-        {"shared", mixture_for("shared")},
-        {"slots", mixture_for("slots")},
-        {"names", mixture_for("names")},
-        {"job", mixture_for("job")},
-        {"job-skew", skewed_clocks},
-        {"crash-unguarded", [](stage& on) { classic_crash(on, twist::no_guard); }, true},
-        {"crash-guarded", [](stage& on) { classic_crash(on, twist::none); }},
-        {"crash-max-ttls", [](stage& on) { classic_crash(on, twist::shorter_max_ttl); }},
-        {"crash-by-clock", [](stage& on) { classic_crash(on, twist::clock_step); }}};
+    static const std::vector<scenario> all = [] {
+        std::vector<scenario> both = on_independent_masters();
+        std::ranges::move(failover_scenarios(), std::back_inserter(both));
+        return both;
+    }();
     return all;
 }
 

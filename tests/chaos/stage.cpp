@@ -1,6 +1,7 @@
 #include "chaos/stage.hpp"
 
 #include "support/wait_until.hpp"
+#include "wire/keys.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
@@ -27,7 +28,9 @@ stage::~stage() {
 actor& stage::add_actor() {
     actor& added = actors.emplace_back();
     added.name = std::string(1, static_cast<char>('A' + actors.size() - 1));
-    for (std::size_t node = 0; node != node_count; ++node)
+    if (deployed)
+        added.routes_to_deployment = &deployed->add_client_routes();
+    for (std::size_t node = 0; !deployed && node != node_count; ++node)
         added.routes.emplace_back(servers[node]->port());
     return added;
 }
@@ -40,11 +43,16 @@ void stage::start(actor& who) {
                            settings.restart_guard ? "guarded" : "unguarded",
                            settings.workload,
                            std::to_string(who.clock_ahead.count())};
-    for (std::size_t node = 0; node != who.listed; ++node)
+    if (deployed) {
+        const support::words launcher = who.routes_to_deployment->launcher();
+        command.insert(command.begin(), launcher.begin(), launcher.end());
+        command.push_back(deployed->address() + settings.parameters);
+    }
+    for (std::size_t node = 0; !deployed && node != who.listed; ++node)
         command.push_back(who.routes[node].address());
     who.process = std::make_unique<support::process>(command, support::process::output::captured);
     if (!who.process->read_line()) // From its first line on, it handles signals.
-        throw std::runtime_error{"cannot start " + command.front()};
+        throw std::runtime_error{"cannot start " + settings.worker_program.string()};
     who.reader = std::thread{[this, &who] {
         while (const auto line = who.process->read_line())
             log.hear(who.name, *line);
@@ -73,7 +81,11 @@ void stage::start_usual_actors() {
 }
 
 checker::time stage::patience() const {
-    return (2 * settings.max_ttl) + 4s;
+    return (2 * settings.max_ttl) + (deployed ? 30s : 4s); // An election may take several tries.
+}
+
+std::size_t stage::hash_slot() const {
+    return wire::hash_slot_of(wire::partition_of(key_prefix_ + "lock"));
 }
 
 std::string stage::await_grant(checker::time since) {
@@ -114,6 +126,12 @@ void stage::complain(const std::string& text) {
 
 std::vector<std::string> stage::keys_on_nodes() const {
     std::vector<std::string> keys;
+    if (deployed) {
+        const support::redis_server& master = deployed->servers.at(deployed->master(hash_slot()));
+        if (!master.command({"KEYS", "*:lock"}).empty())
+            keys.emplace_back("lock on the master");
+        return keys;
+    }
     for (std::size_t node = 0; node != node_count; ++node) {
         for (const char* name :
              {"lock", "other", "lock:__slot__:0", "lock:__slot__:1", "lock:__redlock__:queue"}) {

@@ -2,6 +2,7 @@
 
 #include "chaos/recorder.hpp"
 #include "chaos/servers.hpp"
+#include "support/deployment.hpp"
 #include "support/dice.hpp"
 #include "support/fault_proxy.hpp"
 #include "support/process.hpp"
@@ -32,6 +33,7 @@ struct actor {
     std::size_t listed = node_count;
 
     std::deque<support::fault_proxy> routes{};
+    support::route_table* routes_to_deployment = nullptr;
     std::unique_ptr<support::process> process{};
     std::thread reader{};
 };
@@ -45,6 +47,9 @@ struct stage_settings {
 
     /// One of those that worker.cpp lists.
     std::string workload = "lease";
+
+    /// What follows the address of a deployment.
+    std::string parameters{};
 };
 
 /// One scenario's workers and history.
@@ -80,6 +85,9 @@ public:
     /// Time for a dead connection, the longest back-off, the restart guard and a stale key.
     [[nodiscard]] checker::time patience() const;
 
+    /// Which in a cluster has the name that the workers lock.
+    [[nodiscard]] std::size_t hash_slot() const;
+
     /// For a scenario that did not show what it is there to show.
     void complain(const std::string& text);
 
@@ -87,6 +95,10 @@ public:
     checker::history finish();
 
     chaos::servers& servers;
+
+    /// If set before any actor is added, the workers use this instead of the servers.
+    std::optional<support::deployment> deployed;
+
     stage_settings settings;
     support::dice dice;
     recorder log;

@@ -135,7 +135,8 @@ BOOST_AUTO_TEST_CASE(a_password_comes_from_a_file_as_people_save_it_and_is_never
 
 BOOST_AUTO_TEST_CASE(tls_and_unix_nodes_mix_and_an_untrusted_one_is_a_misconfiguration) {
     const support::certificates files;
-    const support::secured_server first{files, {"--tls-auth-clients", "yes"}};
+    const support::secured_server first{files};
+    first.server().command({"CONFIG", "SET", "tls-auth-clients", "yes"});
     const support::secured_server second{files};
     BOOST_TEST(sh("REDLOCK_NODES='" + first.tls_address() + "\n" + second.unix_address() +
                   "' $R run --tls-ca " + files.authority + " --tls-cert " + files.certificate +

@@ -127,7 +127,7 @@ BOOST_FIXTURE_TEST_CASE(a_promoted_replica_waits_although_it_has_its_masters_mar
     nodes[1].command({"REPLICAOF", "127.0.0.1", std::to_string(nodes[0].port())});
     BOOST_TEST_REQUIRE(wait_until([&] { return nodes[1].info("master_link_status") == "up"; }));
 
-    client a{thread.get_executor(), guarded_options({nodes[1].address()})};
+    client a{thread.get_executor(), guarded_options({nodes[1].address() + "?replicas=0"})};
     BOOST_TEST(mentions(acquire(a, "lock").report().message(), "it is a replica"));
     const auto promoted = std::chrono::steady_clock::now();
     nodes[1].command({"REPLICAOF", "NO", "ONE"});

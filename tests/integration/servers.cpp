@@ -1,5 +1,7 @@
 #include "integration/common.hpp"
 
+#include "support/certificates.hpp"
+
 #include <fstream>
 
 namespace redlock::integration {
@@ -45,24 +47,14 @@ BOOST_AUTO_TEST_CASE(refused_credentials_are_a_misconfiguration_and_are_never_sh
     BOOST_TEST(log_lines_with("hunter2") == 0);
 }
 
-BOOST_AUTO_TEST_CASE(servers_of_the_wrong_kind_are_named_as_such) {
-    const auto state =
-        std::filesystem::temp_directory_path() / ("redlock-" + std::to_string(::getpid()));
-    const support::loopback_socket bus;
-    if (!nodes[0].is_version_6_0()) { // That takes a port for its bus that cannot be reserved.
-        const support::redis_server clustered{{"--cluster-enabled", "yes", "--cluster-config-file",
-                                               state, "--cluster-port",
-                                               std::to_string(bus.reserve_port())}};
-        BOOST_TEST(mentions(misconfiguration(*this, {clustered.address()}), "cluster mode"));
-        clustered.command({"ACL", "SETUSER", "default", "-info"});
-        BOOST_TEST(mentions(misconfiguration(*this, {clustered.address()}), "cluster mode"));
-    }
-    std::ofstream{state}.flush();
-    {
-        const support::redis_server sentinel{{state, "--sentinel"}};
-        BOOST_TEST(mentions(misconfiguration(*this, {sentinel.address()}), "is a Sentinel"));
-    }
-    std::filesystem::remove(state);
+BOOST_AUTO_TEST_CASE(a_sentinel_and_a_master_are_not_taken_for_each_other) {
+    const support::scratch_folder folder;
+    std::ofstream{folder / "sentinel.conf"}.flush();
+    const support::redis_server sentinel{{folder / "sentinel.conf", "--sentinel"}};
+    BOOST_TEST(mentions(misconfiguration(*this, {sentinel.address()}), "write redis+sentinel://"));
+    BOOST_TEST(
+        mentions(misconfiguration(*this, {"redis+sentinel://" + nodes[0].address() + "/locks"}),
+                 "is not a Sentinel"));
 }
 
 BOOST_AUTO_TEST_CASE(one_server_under_two_addresses_votes_once) {

@@ -76,7 +76,7 @@ public:
 
     /// Answers SENTINEL and CLUSTER.
     std::function<resp::reply(const words&)> testify = [](const words&) {
-        return resp::error("ERR This instance has cluster support disabled");
+        return resp::error("ERR unknown command");
     };
 
     /// An error for a command on these keys, if the cluster would not run it here.

@@ -40,6 +40,11 @@ public:
     /// Only the new master knows of it.
     void promote(std::size_t member);
 
+    /// The same for an old master that never heard that it was replaced.
+    void reinstate(std::size_t member) {
+        servers_.at(member).believes = latest_ = {member, latest_.epoch + 1};
+    }
+
     /// The node learns who is master, and follows it if it holds data.
     void tell(std::size_t node);
     void tell_all();

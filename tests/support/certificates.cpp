@@ -51,10 +51,10 @@ certificates::certificates() {
 
 secured_server::secured_server(const certificates& files, const words& arguments)
     : socket_{files.folder / std::to_string(tls_port_)},
-      server_{joined({"--unixsocket", socket_, "--tls-port", std::to_string(tls_port_),
-                      "--tls-cert-file", files.certificate, "--tls-key-file", files.key,
-                      "--tls-ca-cert-file", files.authority, "--tls-auth-clients", "no"},
-                     arguments)} {}
+      server_{
+          joined(arguments, {"--unixsocket", socket_, "--tls-port", std::to_string(tls_port_),
+                             "--tls-cert-file", files.certificate, "--tls-key-file", files.key,
+                             "--tls-ca-cert-file", files.authority, "--tls-auth-clients", "no"})} {}
 
 std::string secured_server::tls_address(const std::string& host) const {
     return fmt::format("rediss://{}:{}", host, tls_port_);

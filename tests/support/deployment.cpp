@@ -5,7 +5,6 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <ranges>
 #include <sstream>
@@ -28,20 +27,12 @@ void run(const redis_server& on, const words& command) {
         throw std::runtime_error{fmt::format("{} {}: {}", command[0], command[1], reply)};
 }
 
-std::filesystem::path new_folder() {
-    std::string name = std::filesystem::temp_directory_path() / "redlock-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr)
-        throw std::runtime_error{"cannot make a temporary folder"};
-    return name;
-}
-
 } // namespace
 
 deployment::deployment(const layout& wanted)
     : layout_{wanted},
       masters_{wanted.kind == kind::cluster ? 3U : 1U},
-      members_{masters_ * (1 + wanted.replicas)},
-      folder_{new_folder()} {
+      members_{masters_ * (1 + wanted.replicas)} {
     while (servers.size() != members_) {
         words arguments{"--repl-diskless-sync-delay", "0", "--repl-ping-replica-period", "1"};
         if (what() == kind::cluster) {
@@ -63,12 +54,6 @@ deployment::deployment(const layout& wanted)
     if (what() == kind::sentinel)
         start_sentinels();
     await_order();
-}
-
-deployment::~deployment() {
-    servers.clear();
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
 }
 
 route_table& deployment::add_routes() {
@@ -140,7 +125,7 @@ void deployment::follow(std::size_t replica, std::size_t master) const {
 void deployment::start_sentinels() {
     await_order(); // Or they would look for the replicas again only after ten seconds.
     while (servers.size() != members_ + sentinels) {
-        const std::filesystem::path file = folder_ / fmt::format("{}.conf", servers.size());
+        const std::string file = folder_ / fmt::format("{}.conf", servers.size());
         std::ofstream{file} << fmt::format("sentinel monitor locks 127.0.0.1 {} 2\n"
                                            "sentinel down-after-milliseconds locks {}\n"
                                            "sentinel failover-timeout locks 3000\n",

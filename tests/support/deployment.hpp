@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/certificates.hpp"
 #include "support/redis_server.hpp"
 #include "support/route_table.hpp"
 
@@ -7,10 +8,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 #include <string>
 
 namespace redlock::support {
+
+/// A test's precondition. Redis 6.0 takes a port for a cluster's bus that cannot be reserved.
+inline bool has_clusters(unsigned long /*test*/) {
+    return !redis_server{}.is_version_6_0();
+}
 
 /// Throwaway servers that can fail over. The constructor returns once they are in working order.
 class deployment {
@@ -35,7 +40,7 @@ public:
     explicit deployment(const layout& wanted);
     deployment(const deployment&) = delete;
     deployment& operator=(const deployment&) = delete;
-    ~deployment();
+    ~deployment() { servers.clear(); } // Before their folder goes.
 
     [[nodiscard]] kind what() const noexcept { return layout_.kind; }
 
@@ -84,7 +89,7 @@ private:
     layout layout_;
     std::size_t masters_;
     std::size_t members_;
-    std::filesystem::path folder_;
+    scratch_folder folder_;
     std::deque<loopback_socket> reservations_;
     std::vector<std::uint16_t> bus_ports_;
     std::deque<route_table> routes_; ///< The servers' come first.

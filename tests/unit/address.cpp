@@ -48,6 +48,45 @@ BOOST_AUTO_TEST_CASE(other_addresses_are_refused_without_being_shown) {
     }
 }
 
+BOOST_AUTO_TEST_CASE(an_address_can_declare_its_replicas) {
+    BOOST_TEST(!parse_addresses({"cache"})[0].replicas.has_value());
+    BOOST_TEST(parse_addresses({"cache:7000?replicas=0"})[0].replicas.value() == 0U);
+    BOOST_TEST(parse_addresses({"rediss://:pw@cache/1?Replicas=2"})[0].replicas.value() == 2U);
+    BOOST_TEST(spelled_out("/run/r.sock?replicas=1&db=2") == "unix:///run/r.sock?db=2  (none)");
+    for (const char* written :
+         {"a?replicas", "a?replicas=-1", "a?replicas=65", "a?replicas=1&replicas=2"})
+        BOOST_CHECK_THROW(parse_addresses({written}), error);
+}
+
+BOOST_AUTO_TEST_CASE(a_sentinel_address_keeps_its_hosts_together_in_a_list) {
+    const auto all =
+        parse_addresses(parse_nodes("redis://first, REDISS+SENTINEL://ann:p@w@A, b:5000 "
+                                    "[::1]/My.Master/2?sentinel_username=bob&"
+                                    "sentinel_password=s@c+r%2Ct redis-sentinel://a/other/"));
+    BOOST_TEST_REQUIRE(all.size() == 3U);
+    BOOST_TEST(all[1].label() == "a:26379,b:5000,[::1]:26379/My.Master/2");
+    BOOST_TEST(all[1].tls);
+    BOOST_TEST(all[1].user + ' ' + all[1].password.value() == "ann p@w");
+    BOOST_TEST(all[1].group.value().user + ' ' + all[1].group.value().password.value() ==
+               "bob s@c+r,t");
+    BOOST_TEST(all[2].label() == "a:26379/other");
+    BOOST_CHECK_NO_THROW(core::settings({}, all));
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_sentinel_address_is_refused_without_being_shown) {
+    for (const char* list :
+         {"redis+sentinel://:secret@a,b", "redis+sentinel://:secret@/m", "redis+sentinel://a,a/m",
+          "redis+sentinel://a/m/secret", "redis+sentinel://a/m?password=secret",
+          "redis+sentinel://a/m?replicas=1", "redis+sentinel://secret:1/secret@a/m",
+          "redis+sentinel://secret,secret@a/m", "redis+sentinel://a/m?sentinel_password=x,secret",
+          "redis+sentinel://a/m?sentinel_password=x&secret", "unix+sentinel://a/m"}) {
+        BOOST_TEST_INFO_SCOPE(list);
+        BOOST_CHECK_EXCEPTION(parse_addresses(parse_nodes(list)), error, [](const error& refusal) {
+            return !mentions(refusal.what(), "secret");
+        });
+    }
+}
+
 BOOST_AUTO_TEST_CASE(beside_a_tls_node_plain_text_must_be_asked_for) {
     BOOST_CHECK_THROW(parse_addresses({"rediss://a", "b"}), error);
     BOOST_TEST(parse_addresses({"rediss://a", "redis://b", "/run/c"}).size() == 3U);

@@ -174,7 +174,7 @@ BOOST_AUTO_TEST_CASE(servers_of_the_wrong_kind_do_not_vote_with_or_without_info)
             const call refused = one.await(one.add_client().acquire("lock"));
             BOOST_TEST(refused->code == errc::misconfigured);
             BOOST_TEST(mentions(refused->report->message(),
-                                kind.mode == "cluster" ? "cluster mode" : "replica"));
+                                kind.mode == "cluster" ? "CLUSTER NODES" : "replica"));
         }
     }
 }

@@ -111,10 +111,10 @@ const node_set& readiness::least_ready() const {
 
 void readiness::start() {
     const answers states = current_answers(least_ready());
-    const std::optional<errc> cause = servers_->is_undecided() ? std::nullopt : obstacle(states);
+    const std::optional<errc> cause = obstacle(states);
     if (states.tally() == verdict::won)
         return finish({});
-    if (cause == errc::misconfigured || now() >= deadline_)
+    if ((cause == errc::misconfigured && !servers_->is_undecided()) || now() >= deadline_)
         return finish(cause.value_or(errc::timed_out));
     wake_at(deadline_);
     await_node_change();

@@ -15,6 +15,9 @@ constexpr duration time_to_hear = milliseconds{1500};
 /// Probes that are further apart show that this client was paused, or cut off.
 constexpr duration longest_gap = std::chrono::seconds{2};
 
+/// The longest that a witness can have named another master unseen, with room for drift.
+constexpr duration longest_break = word_lasts * 4 / 3;
+
 } // namespace
 
 confirmation::confirmation(const settings& given, witness_kind kind,
@@ -22,20 +25,23 @@ confirmation::confirmation(const settings& given, witness_kind kind,
     : kind_{kind},
       declared_{declared},
       is_enabled_{given.restart_guard && (!by_replicas() || declared != 0U)},
-      witnesses_{by_replicas() ? declared.value_or(0) : 0} {}
+      count_{by_replicas() ? declared.value_or(0) : 0} {}
 
-/// A master is a witness of its own beside its replicas.
+std::size_t confirmation::witnesses() const noexcept {
+    return by_replicas() ? count_ : std::max(count_, sentinels_);
+}
+
+/// A master is a witness of its own beside its replicas. But if other clients go by Sentinels,
+/// their majority need not meet one of replicas, and only all replicas show that none was promoted.
 std::size_t confirmation::needed() const noexcept {
     if (!is_enabled_)
         return 0;
-    return by_replicas() ? (witnesses_ + 1) / 2 : (witnesses_ / 2) + 1;
+    if (!by_replicas())
+        return (witnesses() / 2) + 1;
+    return sentinels_ != 0 ? count_ : (count_ + 1) / 2;
 }
 
-void confirmation::restart(time_point now) {
-    for (word& each : words_)
-        each = {.witness = each.witness, .token = each.token, .named_at = each.named_at};
-    has_untold_ = is_enabled_ && !by_replicas() && !words_.empty();
-    offsets_.clear();
+void confirmation::listen_anew(time_point now) noexcept {
     listening_since_ = now;
     has_hurried_ = false;
 }
@@ -49,42 +55,40 @@ void confirmation::follow(const finding& found, time_point now) {
             // A cluster also raises a master's epoch when it gives it other slots. If the witness
             // did name another since it was last asked, that was too short for the other to vote.
             const bool continues =
-                next.is_fresh(now) && next.since <= next.named_at - (2 * word_lasts);
+                next.is_fresh(now) && next.since <= next.named_at - longest_break;
             next = continues ? word{witness, token, next.token, next.since} : word{witness, token};
             has_untold_ = is_enabled_;
             listening_since_ = now;
         }
         next.named_at = asked_at;
     }
-    witnesses_ = found.witnesses;
+    count_ = found.witnesses;
+    agreeing_ = found.agreeing;
     hopeful_ = found.hopeful;
     health_ = found.health;
 }
 
 wire::witness_request confirmation::request(time_point now) {
     using enum wire::witness_request::mode;
-    if (std::exchange(last_asked_, now) < now - longest_gap) {
-        listening_since_ = now;
-        has_hurried_ = false;
-    }
+    if (std::exchange(last_asked_, now) < now - longest_gap)
+        listen_anew(now);
     has_untold_ = false;
     if (!is_enabled_)
         return {};
-    // What one address declares is not made to count for other clients.
-    if (by_replicas())
-        return {replicas, std::to_string(declared_ ? 1 : witnesses_)};
-    std::string tokens;
+    if (by_replicas()) // What one address declares does not count for other clients.
+        return {declared_ ? declared : replicas, std::to_string(declared_ ? 0 : count_)};
+    std::string tokens =
+        kind_ == witness_kind::sentinels ? fmt::format("{} {} ", count_, agreeing_) : "0 0 ";
     for (const word& each : words_)
         tokens += fmt::format("{} {} ", each.token, each.continues);
     return {named, std::move(tokens)};
 }
 
 void confirmation::hear(const wire::probe& seen, time_point asked_at, time_point now) {
-    if (std::exchange(epoch_, seen.epoch) != seen.epoch)
-        restart(now);
     if (!seen.has_terms || !is_enabled_)
         return;
     longest_hold_ = seen.longest_hold;
+    sentinels_ = seen.sentinels;
     if (by_replicas())
         return hear_replicas(seen, asked_at, now);
     for (word& each : words_) {
@@ -92,15 +96,14 @@ void confirmation::hear(const wire::probe& seen, time_point asked_at, time_point
         if (stored != seen.witnesses.end())
             each.since = std::min(each.since, now - stored->age);
     }
-    has_untold_ = has_untold_ && std::ranges::count(words_, never, &word::since) != 0;
 }
 
 /// A replica's word is an acknowledgement of something that was written after a known time. How
 /// lately it came says nothing: it may have waited in a socket while the master was paused.
 void confirmation::hear_replicas(const wire::probe& seen, time_point asked_at, time_point now) {
     const std::size_t most = declared_ ? std::max(*declared_, seen.witnesses.size())
-                                       : std::max(witnesses_, seen.most_replicas);
-    if (std::exchange(witnesses_, most) < most)
+                                       : std::max(count_, seen.most_replicas);
+    if (std::exchange(count_, most) < most)
         listening_since_ = now;
     hopeful_ = seen.witnesses.size();
     words_.clear();
@@ -156,14 +159,19 @@ std::size_t confirmation::take_replicas_to_hurry(time_point now) {
 std::string confirmation::why_unconfirmed(time_point now) const {
     const auto confirming =
         std::ranges::count_if(words_, [&](const word& each) { return each.is_fresh(now); });
+    if (by_replicas() && sentinels_ != 0) {
+        return fmt::format("{} of its {} replicas follow it and all must, since other clients go "
+                           "by its Sentinels; use their redis+sentinel:// address",
+                           confirming, count_);
+    }
     if (by_replicas()) {
         return fmt::format("{} of its {} replicas follow it and {} must, or one may have been "
                            "promoted; bring a replica back, or end the address with ?replicas=0 "
                            "if none can ever be promoted",
-                           confirming, witnesses_, needed());
+                           confirming, witnesses(), needed());
     }
     std::string text = fmt::format("{} of {} {} name it as master and {} must", confirming,
-                                   witnesses_, to_string(kind_), needed());
+                                   witnesses(), to_string(kind_), needed());
     const auto first = std::ranges::find(health_, false, &witness_health::confirms);
     return first == health_.end() ? text
                                   : fmt::format("{}; {}: {}", text, first->address, first->detail);
@@ -178,7 +186,7 @@ failover_health confirmation::health() const {
     if (by_replicas() && !applies())
         return {};
     return {.kind = kind_,
-            .witness_count = witnesses_,
+            .witness_count = witnesses(),
             .witnesses_needed = needed(),
             .witnesses = health_};
 }

@@ -40,11 +40,11 @@ public:
     /// Whether its vote needs witnesses. That of a server that never had a replica does not.
     [[nodiscard]] bool applies() const noexcept { return needed() != 0; }
 
-    /// Takes what Sentinels or cluster nodes say. `restart` must come first if the master is new.
+    /// Takes what Sentinels or cluster nodes say.
     void follow(const finding& found, time_point now);
 
-    /// For a new connection, or a new marker.
-    void restart(time_point now);
+    /// For a new connection.
+    void listen_anew(time_point now) noexcept;
 
     /// What to put in a probe that goes to the node now.
     [[nodiscard]] wire::witness_request request(time_point now);
@@ -87,6 +87,7 @@ private:
     };
 
     [[nodiscard]] bool by_replicas() const noexcept { return kind_ == witness_kind::replicas; }
+    [[nodiscard]] std::size_t witnesses() const noexcept;
     [[nodiscard]] std::size_t needed() const noexcept;
     void hear_replicas(const wire::probe& seen, time_point asked_at, time_point now);
 
@@ -96,11 +97,13 @@ private:
 
     std::vector<word> words_;
     std::vector<witness_health> health_;
-    std::size_t witnesses_ = 0;
+    std::size_t count_ = 0;
+    std::size_t agreeing_ = 0;
     std::size_t hopeful_ = 0;
     bool has_untold_ = false;
 
-    std::string epoch_;
+    // From the node.
+    std::size_t sentinels_ = 0;
     milliseconds longest_hold_{};
     std::deque<offset_reading> offsets_;
 

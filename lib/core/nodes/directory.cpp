@@ -21,6 +21,12 @@ bool is_unheard(const witness& each) {
     return each.is_assigned() && each.said().id.empty() && !each.problem();
 }
 
+/// Not so a node that was removed from its cluster, or that came back without its configuration.
+bool knows_slots(const witness& each) {
+    return std::ranges::any_of(each.said().masters,
+                               [](const auto& named) { return named.has_value(); });
+}
+
 bool names(const witness& each, std::size_t partition, const wire::endpoint& master) {
     const auto& named = each.said().masters.at(partition);
     return named && named->address == master;
@@ -91,13 +97,12 @@ bool directory::counts(const witness& each) const {
 
 /// If there are more than the address lists, a majority of those alone would be too few.
 void directory::count_sentinels() {
-    const std::vector<const witness*> known = heard();
-    count_ = std::max(listed_, known.size());
+    const std::vector<const witness*> fresh = heard_lately();
+    count_ = std::max(listed_, fresh.size());
     const witness* best = nullptr;
-    for (const witness* each : known) {
+    for (const witness* each : fresh) {
         count_ = std::max(count_, each->said().witnesses);
-        if (is_fresh(*each) &&
-            (best == nullptr || each->said().peers.size() > best->said().peers.size()))
+        if (best == nullptr || each->said().peers.size() > best->said().peers.size())
             best = each;
     }
     for (witness& each : witnesses_)
@@ -120,7 +125,8 @@ void directory::check_cluster() {
         if (one.problem() && one.problem()->detail.find("cluster support") != std::string::npos)
             mismatch_ = {answer::misconfigured, std::string{mixed_with_cluster}};
         for (const witness& other : listed) {
-            if (is_fresh(one) && is_fresh(other) && !has_id(one.said().peers, other.said().id) &&
+            if (is_fresh(one) && is_fresh(other) && knows_slots(one) && knows_slots(other) &&
+                !has_id(one.said().peers, other.said().id) &&
                 !has_id(other.said().peers, one.said().id)) {
                 mismatch_ = {
                     answer::misconfigured,
@@ -137,8 +143,8 @@ void directory::check_cluster() {
 /// has taken over an address, and is believed only if the whole cluster has gone.
 void directory::choose_cluster_nodes() {
     const auto rank = [&](const witness& each) {
-        return std::tuple{is_fresh(each), has_id(members_, each.said().id), each.said().witnesses,
-                          each.asked_at()};
+        return std::tuple{is_fresh(each), knows_slots(each), has_id(members_, each.said().id),
+                          each.said().witnesses, each.asked_at()};
     };
     const witness& best = *std::ranges::max_element(witnesses_, {}, rank);
     if (!is_fresh(best))
@@ -183,10 +189,15 @@ std::vector<const witness*> directory::heard() const {
     return all;
 }
 
+std::vector<const witness*> directory::heard_lately() const {
+    std::vector<const witness*> all = heard();
+    std::erase_if(all, [&](const witness* each) { return !is_fresh(*each); });
+    return all;
+}
+
 /// The one that most name, and of those the newest.
 std::optional<wire::endpoint> directory::likeliest_master(std::size_t partition) const {
-    std::vector<const witness*> fresh = heard();
-    std::erase_if(fresh, [&](const witness* each) { return !is_fresh(*each); });
+    const std::vector<const witness*> fresh = heard_lately();
     std::optional<wire::endpoint> best;
     std::pair<std::ptrdiff_t, std::uint64_t> best_rank;
     for (const witness* each : fresh) {
@@ -229,7 +240,7 @@ finding directory::find(std::size_t partition) {
     if (std::optional<wire::endpoint> named =
             is_checked_ ? likeliest_master(partition) : std::nullopt)
         master = std::move(named);
-    finding found{.witnesses = count_};
+    finding found{.witnesses = count_, .agreeing = heard_lately().size()};
     if (!master) {
         found.problem = why_no_master(partition);
         return found;

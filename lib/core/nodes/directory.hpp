@@ -59,6 +59,7 @@ private:
 
     /// One for each id that counts, with the latest answer.
     [[nodiscard]] std::vector<const witness*> heard() const;
+    [[nodiscard]] std::vector<const witness*> heard_lately() const;
     [[nodiscard]] std::optional<wire::endpoint> likeliest_master(std::size_t partition) const;
     [[nodiscard]] std::optional<fault> why_no_master(std::size_t partition) const;
 

@@ -80,7 +80,8 @@ void node::connect() {
     known_ = {};
     prober_.reconnect();
     guard_.reconnect();
-    witnesses_.restart(now());
+    witnesses_.listen_anew(now());
+    replies_until_removed_ = 0;
     enter(stage::connecting);
 }
 
@@ -104,6 +105,7 @@ void node::drop(fault cause, bool expect_back) {
         cause = {answer::unconfirmed, "it is not the master now: " + cause.detail};
     fault_ = std::move(cause);
     expected_ = expect_back;
+    stage_ = stage::backing_off; // So that the reports of the calls that end here give the cause.
     pipeline_.answer_all(fault_.answer);
     // Only releases are sent again. A replayed acquire would outlive the validity counted for it.
     for (round_ptr& unanswered : pipeline_.clear()) {
@@ -240,11 +242,8 @@ void node::received(std::string_view bytes) {
 
     if (pipeline_.empty() && (stage_ == stage::logging_in || stage_ == stage::silent)) {
         stage_ = stage::probing;
-        // A migration that is aborted leaves the marker, and may have taken locks.
-        if (now() < migrating_at_ + word_lasts + (2 * terms_->longest_ttl())) {
-            wire::write_marker_removal(link_.output, keys_->marker);
-            pipeline_.expect(step::ignored);
-        }
+        if (now() < migrating_at_ + word_lasts + (2 * terms_->longest_ttl()))
+            remove_marker();
         send_probe();
     } else if (progressed) {
         watch();
@@ -252,6 +251,8 @@ void node::received(std::string_view bytes) {
 }
 
 void node::on_reply(const wire::reply& from) {
+    if (replies_until_removed_ != 0)
+        return skip_reply();
     const step asked = pipeline_.next();
     const bool refused = from.type == wire::reply_type::error;
     if (refused && wire::is_redirection(from.text) && (is_directed() || witnesses_.applies()))
@@ -268,6 +269,8 @@ void node::on_reply(const wire::reply& from) {
             drop(std::move(*cause));
     } else if (asked == step::info || asked == step::last_info_for_probe) {
         prober_.on_info(asked, from, probed());
+    } else if (asked == step::removal) {
+        migrating_at_ = long_ago;
     } else if (asked == step::ignored ||
                (asked == step::write_check && !(refused && wire::is_write_refusal(from.text)))) {
         return;
@@ -292,6 +295,21 @@ void node::on_redirection(std::string_view error_reply) {
     if (!wire::is_migration(error_reply))
         return drop(fault_of(error_reply));
     migrating_at_ = now();
+    remove_marker();
+    replies_until_removed_ = pipeline_.size() - 1;
+}
+
+/// A migration that is aborted may have taken locks, and left the marker.
+void node::remove_marker() {
+    wire::write_marker_removal(link_.output, keys_->marker);
+    pipeline_.expect(step::removal);
+}
+
+/// Calls end only after the removal, since a program may exit as soon as they do.
+void node::skip_reply() {
+    if (--replies_until_removed_ != 0)
+        return;
+    migrating_at_ = long_ago;
     drop({answer::unconfirmed,
           "its hash slot is migrating; finish that, or run redis-cli --cluster fix"});
 }

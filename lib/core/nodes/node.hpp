@@ -107,6 +107,8 @@ private:
     void send_probe();
     void on_reply(const wire::reply& from);
     void on_redirection(std::string_view error_reply);
+    void remove_marker();
+    void skip_reply();
     void on_answers(const wire::reply& from);
     void on_probe(step asked, time_point asked_at, const wire::probe& seen);
     void note_health(time_point asked_at, const wire::probe& seen);
@@ -137,8 +139,9 @@ private:
     /// Never while a probe is under way.
     time_point next_probe_ = never;
 
-    /// When its slot was last seen to be migrating.
+    /// When its slot was seen to be migrating, until the marker is known to have been removed.
     time_point migrating_at_ = long_ago;
+    std::size_t replies_until_removed_ = 0;
 
     /// Its wall clock less this client's steady one.
     std::optional<std::chrono::microseconds> clock_ahead_;

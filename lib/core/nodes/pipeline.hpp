@@ -20,6 +20,7 @@ enum class step : std::uint8_t {
     trace_check,
     hello,
     ignored,
+    removal, ///< Of the marker.
     write_check,
     info, ///< One section, for a server that denies INFO to scripts.
     last_info_for_probe,
@@ -49,6 +50,7 @@ public:
     void expect(const batch& sent);
 
     [[nodiscard]] bool empty() const noexcept { return commands_.empty(); }
+    [[nodiscard]] std::size_t size() const noexcept { return commands_.size(); }
     [[nodiscard]] std::size_t backlog() const noexcept { return rounds_.size(); }
 
     /// Throws `protocol_error` if nothing was asked.

@@ -1,6 +1,7 @@
 -- Finds out for how long this server has remembered every key, and exchanges terms with it. This is
 -- one script because a flush between two commands would go unnoticed.
--- KEYS: the marker, the terms, the unreplicated key, and in a cluster a key that never exists.
+-- KEYS: the marker, the terms, the unreplicated key, the longest hold, and in a cluster a key
+-- that never exists.
 -- ARGV: those of marker.lua, witnesses.lua and terms.lua.
 -- Returns the fields of wire::probe, and then three elements for each entry of the terms.
 local time = redis.call('TIME')
@@ -28,14 +29,15 @@ local stats = info('stats')
 local found = check_marker(server, replication, stats)
 found[9], found[10] = time[1] * 1000000 + time[2], type(written) == 'table' and written.err or ''
 found[11], found[12] = 0, tonumber(field(replication, 'master_repl_offset')) or 0
-found[13], found[14], found[15] = 0, '', 0
-if ARGV[8] ~= '' then
-  found[13], found[14], found[15] = check_witnesses(replication, stats, exchange_terms(found))
+found[13], found[14], found[15], found[16] = 0, 0, '', 0
+local hold_in_use = ARGV[8] ~= '' and exchange_terms(found)
+if ARGV[6] ~= '' then
+  found[13], found[14], found[15], found[16] = check_witnesses(replication, stats, hold_in_use)
 end
 
 -- A server that is demoted and promoted again gets its marker back from a replica, with fewer
 -- locks. It does not get this key back.
-if #KEYS > 3 or field(replication, 'repl_backlog_active') == '1' or
+if #KEYS > 4 or field(replication, 'repl_backlog_active') == '1' or
    string.find(field(replication, 'connected_slaves'), '[^0]') then
   if pcall(function() redis.set_repl(redis.REPL_NONE) end) then
     redis.call('SET', KEYS[3], 1, 'PX', 2000)

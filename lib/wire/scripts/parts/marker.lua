@@ -41,11 +41,11 @@ local function has_been_replica(replication)
   return string.find(field(replication, 'master_replid2'), '[^0]')
 end
 
--- What a marker says of the other servers and their clients stays true when this one forgets.
+-- What a marker says of the other servers stays true when this one forgets.
 local function clear_marker()
-  local replicas, longest = unpack(redis.call('HMGET', marker, 'replicas', 'longest'))
+  local replicas, sentinels = unpack(redis.call('HMGET', marker, 'replicas', 'sentinels'))
   redis.call('DEL', marker)
-  for name, value in pairs({replicas = replicas, longest = longest}) do
+  for name, value in pairs({replicas = replicas, sentinels = sentinels}) do
     if value then
       redis.call('HSET', marker, name, value)
     end
