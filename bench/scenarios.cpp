@@ -38,20 +38,24 @@ runner counting_shards(runner run, const testbed& bed) {
     };
 }
 
-/// The library on other nodes than the scenario's. Null for any other subject.
+/// The library, or the floor, on other nodes than the scenario's. Null for any other subject.
 runner on_own_nodes(const std::string& name, const testbed& usual) {
     using enum support::deployment::kind;
     static const std::map<std::string, support::deployment::kind> kinds{
-        {"on-replicas", replicas}, {"on-sentinel", sentinel}, {"on-cluster", cluster}};
+        {"on-replicas", replicas}, {"on-sentinel", sentinel}, {"on-cluster", cluster}, {"floor-on-replicas", replicas}};
     std::shared_ptr<testbed> bed;
     if (kinds.contains(name)) {
         bed = std::make_shared<testbed>(kinds.at(name), usual.options.restart_guard);
-    } else if (name == "on-one-node") {
+    } else if (name.ends_with("on-one-node")) {
         bed = std::make_shared<testbed>(usual.options);
         bed->options.nodes.resize(1);
+        bed->ports = usual.ports;
+        bed->ports.resize(std::min<std::size_t>(usual.ports.size(), 1));
     } else {
         return nullptr;
     }
+    if (name.starts_with("floor"))
+        return [bed](const workload& load) { return run_floor(*bed, load); };
     return [bed](const workload& load) { return run_coroutines(*bed, load, false, 1); };
 }
 
@@ -143,7 +147,7 @@ const std::vector<std::string>& subject_names() {
     static const words all{"redlock",   "redlock-blocking", "redlock-fenced", "redlock-4-threads",
                            "floor",     "redsync",          "redsync-tuned",  "redlock-run",
                            "true",      "on-one-node",      "on-replicas",    "on-sentinel",
-                           "on-cluster"};
+                           "on-cluster", "floor-on-one-node", "floor-on-replicas"};
     return all;
 }
 
@@ -193,7 +197,7 @@ const std::vector<scenario>& scenarios() {
         {"set-ups",
          {.warm_up = 25ms, .length = 75ms},
          41,
-         {"on-one-node", "on-replicas", "on-sentinel", "on-cluster"}},
+         {"on-one-node", "on-replicas", "on-sentinel", "on-cluster", "floor-on-one-node", "floor-on-replicas"}},
         {"cluster",
          {.callers = 256, .warm_up = 100ms, .length = 200ms},
          13,
