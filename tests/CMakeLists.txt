@@ -87,7 +87,7 @@ if(TARGET released_command)
 endif()
 
 # Every build compiles the fuzz targets, and one with libFuzzer's instrumentation links them.
-foreach(target replies cron addresses)
+foreach(target replies witnesses cron addresses)
   if(REDLOCK_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${target} fuzz/${target}.cpp)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

@@ -134,7 +134,7 @@ void lock_writer::write(const ask::wait&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::release&, lock_requests locks) {
-    constexpr std::size_t many = 8;
+    const std::size_t many = keys_->in_cluster() ? 2 : 8; // A cluster's batches are small.
     begin(scripts::release, locks, locks.size(), {keys_->waiting},
           known_.waiters || locks.size() < many);
     for (const lock_request& lock : locks)

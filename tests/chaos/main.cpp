@@ -13,6 +13,7 @@
 #include <fstream>
 #include <iostream>
 #include <random>
+#include <ranges>
 
 namespace redlock::chaos {
 namespace {
@@ -63,7 +64,7 @@ result perform(const scenario& chosen, servers& all, const choices& given) {
         throw std::runtime_error{"cannot write to " + given.output.string()};
 
     std::cout << fmt::format("{} in {:.0f} s\n", passed ? "passed" : "FAILED", seconds(run.length));
-    for (const checker::violation& each : found.violations)
+    for (const checker::violation& each : found.violations | std::views::take(10))
         std::cout << "    " << each.text << '\n';
     if (chosen.must_find_two_holders)
         std::cout << "    This scenario turns a guard off, and must find two holders.\n";

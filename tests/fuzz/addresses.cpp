@@ -39,11 +39,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
     // With a scheme in it, a password is no longer one address, but a list.
     if (input.find("://") == std::string::npos && input.find("zqj") == std::string::npos) {
-        for (const char* start : {"redis://:", "rediss://user:", "unix://:"}) {
+        for (const char* start :
+             {"redis://:", "rediss://user:", "unix://:", "redis+sentinel://:"}) {
             const std::string shown = read_nodes(start + ("zqj" + input + "zqj@") +
-                                                 (start[0] == 'u' ? "/socket" : "host"));
+                                                 (start[0] == 'u' ? "/socket" : "host/0"));
             require(shown.find("zqj") == std::string::npos, "a part of a password is shown");
         }
+        require(read_nodes("redis+sentinel://a,b/m?sentinel_password=zqj" + input + "zqj")
+                        .find("zqj") == std::string::npos,
+                "a part of a Sentinel's password is shown");
     }
 
     if (const auto exported = redlock::wire::read_export(input))

@@ -1,17 +1,10 @@
 // A libFuzzer target for everything between a socket's bytes and a call's outcome.
-//
-// The input is a list of instructions, split at 0xFF. Each says what happens to the node's next
-// reply: it passes, or is replaced, or gets bytes before it or inside it. So the fuzzer starts from
-// a working conversation, and reaches the replies to every kind of request.
 
+#include "fuzz/tampering.hpp"
 #include "sim/world.hpp"
 
-#include <boost/algorithm/string/split.hpp>
-
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <stdexcept>
 #include <string>
 
@@ -20,24 +13,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string corrupt(std::string_view instruction, std::string reply) {
-    if (instruction.empty())
-        return reply;
-    const auto choice = static_cast<unsigned char>(instruction.front());
-    const std::string_view bytes = instruction.substr(1);
-    const std::size_t place = std::min<std::size_t>(choice / 2U, reply.size());
-    return reply.replace(place, choice % 2 == 0 ? 0 : std::string::npos, bytes);
-}
-
 void require(bool condition, const char* what) {
     if (!condition)
         throw std::logic_error{what};
 }
 
 void play(const std::string& input) {
-    std::deque<std::string> instructions;
-    boost::split(instructions, input, [](char byte) { return byte == '\xff'; });
-
     // The other nodes are honest and both have the key "taken", so nothing that the first node
     // says may grant that lock. The first is needed for the lock "free".
     world all{3};
@@ -48,13 +29,7 @@ void play(const std::string& input) {
         node.redis().execute({"SET", "soon", "other", "PX", "150"});
     client& tested = all.add_client({.max_ttl = 1s, .node_timeout = 50ms});
     tested.routes[0].latency = 100us;
-    tested.routes[0].tamper = [&](const std::string& reply) -> std::string {
-        if (instructions.empty())
-            return reply;
-        const std::string next = std::move(instructions.front());
-        instructions.pop_front();
-        return corrupt(next, reply);
-    };
+    tested.routes[0].tamper = tampering(input);
 
     for (const bool fence : {false, true}) {
         const call held = all.await(tested.try_acquire("free", {.fence = fence}));

@@ -44,7 +44,8 @@ client::client(const time& now, const client_options& options,
 route& client::route_of(std::size_t link) {
     const auto found =
         std::ranges::find(routed_, engine_.address(link).host, &core::node_address::host);
-    return routes.at(static_cast<std::size_t>(found - routed_.begin()));
+    return found != routed_.end() ? routes.at(static_cast<std::size_t>(found - routed_.begin()))
+                                  : nowhere_;
 }
 
 core::instant client::reading() const {

@@ -103,6 +103,7 @@ private:
 
     const time* now_;
     std::vector<core::node_address> routed_;
+    route nowhere_{.holds_requests = true};
     drifting_clock clock_;
     std::string ip_;
     core::engine engine_;
