@@ -70,8 +70,13 @@ void write_probe(std::string& out, const own_keys& keys, const probe_request& as
     constexpr std::array modes{"", "replicas", "declared", "named"};
     const std::size_t key_count = keys.in_cluster() ? 5 : 4;
     write_header(out, '*', 10 + key_count + (terms ? 5 + terms->offered.size() : 1));
-    write_arguments(out, "EVAL", scripts::probe.text, key_count, keys.marker, keys.terms,
-                    keys.unreplicated, keys.longest_hold);
+    // One that only ends a batch can be lost to NOSCRIPT, and follows a whole one on its
+    // connection.
+    if (terms || asked.stepped_within)
+        write_arguments(out, "EVAL", scripts::probe.text);
+    else
+        write_arguments(out, "EVALSHA", scripts::probe.digest);
+    write_arguments(out, key_count, keys.marker, keys.terms, keys.unreplicated, keys.longest_hold);
     if (keys.in_cluster())
         write_argument(out, keys.absent);
     write_arguments(out, asked.epoch, asked.lifetime.count(), asked.had_marker ? "1" : "0",

@@ -6,6 +6,7 @@
 #include "support/dice.hpp"
 #include "wire/commands.hpp"
 #include "wire/probe.hpp"
+#include "wire/scripts.hpp"
 
 #include <boost/algorithm/string/split.hpp>
 
@@ -54,7 +55,10 @@ struct both_servers {
                           {.epoch = "epoch" + std::to_string(++probes),
                            .lifetime = 24h,
                            .announcement = std::move(terms)});
-        const auto replies = replies_to(sim::resp::decode_commands(bytes).at(0));
+        words command = sim::resp::decode_commands(bytes).at(0);
+        command[0] = "EVAL";
+        command[1] = wire::scripts::probe.text;
+        const auto replies = replies_to(command);
         const auto lines_of = [&](std::string reply) {
             reply = std::regex_replace(reply, wrapped_error, "$1");
             words lines;

@@ -78,8 +78,9 @@ void connection::serve() {
     }
     if (command[0].ends_with("SUBSCRIBE") && !server_->redis().config.channels_denied)
         channel_ = command.at(1);
-    if (command[0] == "SET" || (command[0].starts_with("EVAL") && command.size() > 3 &&
-                                command[1] != wire::scripts::probe.text))
+    if (command[0] == "SET" ||
+        (command[0].starts_with("EVAL") && command.size() > 3 &&
+         command[1] != wire::scripts::probe.text && command[1] != wire::scripts::probe.digest))
         ++server_->lock_commands;
     send(server_->redis().execute(command));
 }

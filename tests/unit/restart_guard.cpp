@@ -69,6 +69,16 @@ BOOST_AUTO_TEST_CASE(a_recovering_node_does_not_count_for_a_renewal) {
     BOOST_TEST(owner.valid(lease));
 }
 
+BOOST_AUTO_TEST_CASE(servers_that_evict_and_have_lost_their_scripts_still_grant_a_try) {
+    for (server& node : nodes)
+        node.redis().config.evicting = true;
+    client& owner = connected_client();
+    for (server& node : nodes)
+        node.redis().execute({"SCRIPT", "FLUSH"});
+    BOOST_TEST(await(owner.try_acquire("lock"))->lease);
+    BOOST_TEST(owner.routes[0].connections_made == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_long_running_server_votes_at_first_use) {
     BOOST_TEST(await(add_client().try_acquire("lock"))->took() == 5ms);
 }

@@ -46,7 +46,8 @@ void node::follow(const finding& found) {
         const fault moved{answer::unconfirmed, "its master has changed"};
         if (link_.is_open())
             disconnected(moved);
-        fault_ = moved;
+        if (!address_.host.empty())
+            fault_ = moved;
         expected_ = true;
         address_ = *found.master;
         witnesses_.follow({}, now());
@@ -102,7 +103,7 @@ void node::disconnected(fault cause) {
 
 void node::drop(fault cause, bool expect_back) {
     if (cause.is_demoted && (is_directed() || witnesses_.applies()))
-        cause = {answer::unconfirmed, "it is not the master now: " + cause.detail};
+        cause = {answer::unconfirmed, "it does not act as master now: " + cause.detail};
     fault_ = std::move(cause);
     expected_ = expect_back;
     stage_ = stage::backing_off; // So that the reports of the calls that end here give the cause.
@@ -274,6 +275,9 @@ void node::on_reply(const wire::reply& from) {
     } else if (asked == step::ignored ||
                (asked == step::write_check && !(refused && wire::is_write_refusal(from.text)))) {
         return;
+    } else if (asked == step::probe && refused && from.text.starts_with("NOSCRIPT")) {
+        prober_.on_probe();
+        check_again();
     } else if (refused) {
         drop(fault_of(from.text));
     } else if (asked == step::replication_check) {
@@ -284,10 +288,15 @@ void node::on_reply(const wire::reply& from) {
                guard_.confirms(wire::within_a_century(wire::read_integer(from)), asked_at, now())) {
         count_votes();
     } else {
-        pipeline_.discard_votes();
-        if (!prober_.is_probing())
-            send_probe();
+        check_again();
     }
+}
+
+/// The check that ended a batch has not shown the node to be as it was.
+void node::check_again() {
+    pipeline_.discard_votes();
+    if (!prober_.is_probing())
+        send_probe();
 }
 
 /// It never follows one: a server's word is no vote for another, and ASK leads to half a slot.

@@ -107,6 +107,7 @@ private:
     void send_probe();
     void on_reply(const wire::reply& from);
     void on_redirection(std::string_view error_reply);
+    void check_again();
     void remove_marker();
     void skip_reply();
     void on_answers(const wire::reply& from);
