@@ -31,6 +31,7 @@ struct choices {
 
     std::optional<std::size_t> clients;
     std::optional<std::size_t> callers;
+    std::optional<std::size_t> names;
     std::optional<std::size_t> name_size;
     std::size_t node_count = 5;
     bench::transport transport = transport::tcp;
@@ -92,6 +93,8 @@ void add_options(CLI::App& app, choices& given) {
                       "One round of this length, instead of many short ones");
     cli::add_duration(app, "--hold", given.hold, "How long each lock is held");
     cli::add_duration(app, "--rest", given.rest, "Between a caller's cycles");
+    app.add_option("--names", given.names, "Draw each name at random from this many")
+        ->check(up_to(1'000'000));
     app.add_option("--name-size", given.name_size, "In bytes")->check(up_to(8000));
     app.add_option("--shape", given.shape, "plain, shared, slots, names or refused")
         ->transform(CLI::CheckedTransformer{shapes, CLI::ignore_case}.description(""));
@@ -112,8 +115,9 @@ void add_options(CLI::App& app, choices& given) {
 
 scenario adjusted(scenario chosen, const choices& given) {
     if (given.nodes && !chosen.suits_any_nodes)
-        throw std::invalid_argument{chosen.name + " needs local servers; with --nodes, choose from "
-                                                  "solo, load, load-64, contended and renewal"};
+        throw std::invalid_argument{chosen.name +
+                                    " needs local servers; with --nodes, choose from "
+                                    "solo, load, load-64, contended, hot, many-names and renewal"};
     workload& load = chosen.load;
     load.clients = given.clients.value_or(load.clients);
     load.callers = given.callers.value_or(load.callers);
@@ -123,7 +127,9 @@ scenario adjusted(scenario chosen, const choices& given) {
     load.length = given.duration.value_or(load.length);
     load.rate = given.rate;
     load.shape = given.shape;
-    load.one_name = load.one_name || (load.shape != shape::plain && load.shape != shape::names);
+    load.names = load.shape != shape::plain && load.shape != shape::names
+                     ? 1
+                     : given.names.value_or(load.names);
     if (load.length < std::chrono::milliseconds{1} ||
         std::max({load.length, load.hold, load.rest}) > std::chrono::days{1})
         throw std::invalid_argument{"--duration must be at least 1ms, and no duration above 1d"};

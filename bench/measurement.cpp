@@ -122,9 +122,12 @@ std::optional<clock::time_point> measurement::next_cycle(std::size_t caller) {
 }
 
 std::string measurement::next_name() {
-    return load_.one_name
-               ? names_
-               : names_ + std::to_string(last_name_.fetch_add(1, std::memory_order_relaxed));
+    if (load_.names == 1)
+        return names_;
+    if (load_.names == 0)
+        return names_ + std::to_string(last_name_.fetch_add(1, std::memory_order_relaxed));
+    thread_local std::minstd_rand random{std::random_device{}()};
+    return names_ + std::to_string(random() % load_.names);
 }
 
 /// A wait that the round's end cuts short still counts, or starving a caller would look fast.

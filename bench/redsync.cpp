@@ -13,7 +13,7 @@ round_result run_redsync(const std::filesystem::path& driver, const support::wor
                            fmt::format("-clients={}", load.clients),
                            fmt::format("-callers={}", load.callers),
                            fmt::format("-cluster={}", bed.is_cluster()),
-                           fmt::format("-one-name={}", load.one_name),
+                           fmt::format("-names={}", load.names),
                            fmt::format("-name-size={}", load.name_size),
                            fmt::format("-hold={:f}s", load.hold.count()),
                            fmt::format("-rest={:f}s", load.rest.count()),
@@ -43,8 +43,13 @@ std::vector<support::words> redsync_set_ups(const workload& load) {
     using support::words;
     std::vector<words> drivers{{}, {"-rueidis"}, {"-rueidis", "-always-pipeline"}};
     std::vector<words> tunings{{}, {"-fail-fast"}, {"-threads=1"}, {"-fail-fast", "-threads=1"}};
-    if (load.one_name) {
+    if (load.names != 0) {
         drivers = {{}, {"-fail-fast"}};
+        if (load.callers > 1)
+            drivers = {{"-fail-fast"},
+                       {"-local-mutex"},
+                       {"-local-mutex", "-fail-fast"},
+                       {"-local-mutex", "-fail-fast", "-rueidis"}};
         tunings.clear();
         for (const char* delay : {"100us", "1ms", "3ms", "10ms", "30ms", "100ms"})
             tunings.push_back({fmt::format("-retry-delay={}", delay)});

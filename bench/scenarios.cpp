@@ -42,7 +42,10 @@ runner counting_shards(runner run, const testbed& bed) {
 runner on_own_nodes(const std::string& name, const testbed& usual) {
     using enum support::deployment::kind;
     static const std::map<std::string, support::deployment::kind> kinds{
-        {"on-replicas", replicas}, {"on-sentinel", sentinel}, {"on-cluster", cluster}, {"floor-on-replicas", replicas}};
+        {"on-replicas", replicas},
+        {"on-sentinel", sentinel},
+        {"on-cluster", cluster},
+        {"floor-on-replicas", replicas}};
     std::shared_ptr<testbed> bed;
     if (kinds.contains(name)) {
         bed = std::make_shared<testbed>(kinds.at(name), usual.options.restart_guard);
@@ -119,7 +122,7 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
     if (bed.ports.empty() || load.shape != shape::plain || load.rate != 0)
         return nullptr;
     if (name == "floor") {
-        const bool can = !load.one_name && load.clients == 1 && load.hold + load.rest == 0s &&
+        const bool can = load.names == 0 && load.clients == 1 && load.hold + load.rest == 0s &&
                          !chosen.between.freezes_last_node && !bed.is_cluster();
         return can ? runner{[&bed](const workload& each) { return run_floor(bed, each); }}
                    : nullptr;
@@ -144,10 +147,11 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
 } // namespace
 
 const std::vector<std::string>& subject_names() {
-    static const words all{"redlock",   "redlock-blocking", "redlock-fenced", "redlock-4-threads",
-                           "floor",     "redsync",          "redsync-tuned",  "redlock-run",
-                           "true",      "on-one-node",      "on-replicas",    "on-sentinel",
-                           "on-cluster", "floor-on-one-node", "floor-on-replicas"};
+    static const words all{
+        "redlock",    "redlock-blocking",  "redlock-fenced",   "redlock-4-threads",
+        "floor",      "redsync",           "redsync-tuned",    "redlock-run",
+        "true",       "on-one-node",       "on-replicas",      "on-sentinel",
+        "on-cluster", "floor-on-one-node", "floor-on-replicas"};
     return all;
 }
 
@@ -173,12 +177,19 @@ const std::vector<scenario>& scenarios() {
          {},
          true},
         {"contended",
-         {.clients = 8,
-          .one_name = true,
-          .hold = 1ms,
-          .rest = 1ms,
-          .warm_up = 200ms,
-          .length = 1500ms},
+         {.clients = 8, .names = 1, .hold = 1ms, .rest = 1ms, .warm_up = 200ms, .length = 1500ms},
+         5,
+         usual_and({"redlock-fenced"}),
+         {.round_trip = 1ms},
+         true},
+        {"hot",
+         {.clients = 4, .callers = 32, .names = 1, .warm_up = 200ms, .length = 1s},
+         5,
+         usual_and({"redlock-fenced"}),
+         {.round_trip = 1ms},
+         true},
+        {"many-names",
+         {.clients = 4, .callers = 32, .names = 64, .warm_up = 200ms, .length = 1s},
          5,
          usual_and({"redlock-fenced"}),
          {.round_trip = 1ms},
@@ -197,7 +208,8 @@ const std::vector<scenario>& scenarios() {
         {"set-ups",
          {.warm_up = 25ms, .length = 75ms},
          41,
-         {"on-one-node", "on-replicas", "on-sentinel", "on-cluster", "floor-on-one-node", "floor-on-replicas"}},
+         {"on-one-node", "on-replicas", "on-sentinel", "on-cluster", "floor-on-one-node",
+          "floor-on-replicas"}},
         {"cluster",
          {.callers = 256, .warm_up = 100ms, .length = 200ms},
          13,

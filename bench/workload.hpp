@@ -20,8 +20,8 @@ struct workload {
     std::size_t clients = 1;
     std::size_t callers = 1; ///< On each client.
 
-    /// Otherwise each cycle has a new name.
-    bool one_name = false;
+    /// How many names there are to draw from. Zero for a new one each cycle.
+    std::size_t names = 0;
     std::size_t name_size = 0;
     bench::shape shape = shape::plain;
 

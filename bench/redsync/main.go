@@ -34,7 +34,8 @@ var (
 	clients        = flag.Int("clients", 1, "clients, each with its own connections")
 	callers        = flag.Int("callers", 1, "concurrent callers on each client")
 	cluster        = flag.Bool("cluster", false, "the one node is of a Redis Cluster")
-	oneName        = flag.Bool("one-name", false, "lock one name instead of a new one each cycle")
+	nameCount      = flag.Int("names", 0, "how many names to draw from, or 0 for a new one each cycle")
+	localMutex     = flag.Bool("local-mutex", false, "let one caller of a client at a time ask for a name")
 	nameSize       = flag.Int("name-size", 0, "the least length of a name")
 	hold           = flag.Duration("hold", 0, "time to hold the lock")
 	rest           = flag.Duration("rest", 0, "time between a caller's cycles")
@@ -96,7 +97,10 @@ func mutexOptions() []redsync.Option {
 }
 
 // cycle acquires, holds and releases one lock, and returns when it was granted.
-func cycle(locks *redsync.Redsync, name string, options []redsync.Option) time.Time {
+func cycle(locks *redsync.Redsync, name string, local *sync.Mutex, options []redsync.Option) time.Time {
+	if local != nil {
+		local.Lock()
+	}
 	mutex := locks.NewMutex(name, options...)
 	if err := mutex.Lock(); err != nil {
 		log.Fatal(err)
@@ -105,8 +109,11 @@ func cycle(locks *redsync.Redsync, name string, options []redsync.Option) time.T
 	pause(*hold)
 	// With fail-fast a release can overtake its own acquire on a straggler, and then be reported
 	// as failed. Such cycles count, in redsync's favour.
-	if released, err := mutex.Unlock(); !released && !*failFast && !*oneName {
+	if released, err := mutex.Unlock(); !released && !*failFast && *nameCount == 0 {
 		log.Fatal("a release failed: ", err)
+	}
+	if local != nil {
+		local.Unlock()
 	}
 	pause(*rest)
 	return granted
@@ -154,7 +161,7 @@ func main() {
 	var all []*redsync.Redsync
 	for client := range *clients {
 		all = append(all, newClient())
-		cycle(all[client], prefix+"first"+strconv.Itoa(client), nil)
+		cycle(all[client], prefix+"first"+strconv.Itoa(client), nil, nil)
 	}
 	fmt.Println("connected")
 
@@ -162,17 +169,22 @@ func main() {
 	until := from.Add(*length)
 	options := mutexOptions()
 	var names atomic.Int64
+	locals := make([]sync.Mutex, *clients**nameCount)
 	var running sync.WaitGroup
 	tallies := make([]tally, *clients**callers)
 	for caller := range tallies {
 		running.Go(func() {
 			own := &tallies[caller]
 			for asked := time.Now(); asked.Before(until); asked = time.Now() {
-				name := prefix
-				if !*oneName {
-					name += strconv.FormatInt(names.Add(1), 10)
+				client, number := caller / *callers, int(names.Add(1))
+				var local *sync.Mutex
+				if *nameCount != 0 {
+					number = rand.N(*nameCount)
 				}
-				granted := cycle(all[caller / *callers], name, options)
+				if *localMutex {
+					local = &locals[client**nameCount+number]
+				}
+				granted := cycle(all[client], prefix+strconv.Itoa(number), local, options)
 				if granted.After(from) {
 					own.latencies = append(own.latencies, granted.Sub(asked))
 				}

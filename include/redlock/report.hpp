@@ -145,7 +145,7 @@ struct node_health {
 };
 
 enum class release_status : std::uint8_t {
-    released,    ///< A quorum of nodes no longer has the key.
+    released,    ///< A quorum no longer has the key, or this client's next waiter has it.
     not_held,    ///< The lease had already ended.
     unconfirmed, ///< Too few nodes answered. The key goes when they reconnect, or expires.
 };

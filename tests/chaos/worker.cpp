@@ -13,6 +13,7 @@
 #include <boost/asio/use_future.hpp>
 #include <spdlog/spdlog.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <iostream>
@@ -87,9 +88,14 @@ public:
     void serve(std::string_view workload) {
         if (workload == "job" || workload == "instant-job")
             return follow_schedule(workload == "instant-job");
+        if (workload == "turns") {
+            const std::array others{std::jthread{[this] { take_turns(); }},
+                                    std::jthread{[this] { take_turns(); }}};
+            return take_turns();
+        }
         while (!stopping) {
             try {
-                take_turn(workload);
+                lock_once(workload);
             } catch (const redlock::error& refusal) {
                 if (refusal.code() == redlock::errc::invalid_option)
                     throw;
@@ -104,7 +110,7 @@ private:
         return dice_.between(60ms, dice_.one_in(6) ? max_ttl_ * 5 / 4 : 120ms);
     }
 
-    void take_turn(std::string_view workload) {
+    void lock_once(std::string_view workload) {
         // The timeout lets it notice SIGTERM, and cancels some attempts in mid-flight.
         redlock::acquire_options options{.timeout = max_ttl_ * 3 / 2, .fence = true};
         if (workload == "mutex") {
@@ -132,6 +138,20 @@ private:
         }
     }
 
+    /// On each of several threads, with holds so short that they share grants.
+    void take_turns() {
+        while (!stopping) {
+            try {
+                const redlock::lease held =
+                    locks_.acquire("lock", {.timeout = max_ttl_ * 3 / 2, .fence = true});
+                const std::scoped_lock one_at_a_time{lines_}; // A lost lease may still be at work.
+                work(held, 2ms);
+            } catch (const redlock::error&) {
+                std::this_thread::sleep_for(20ms);
+            }
+        }
+    }
+
     void follow_schedule(bool instant) {
         locks_.wait_ready();
         redlock::scheduled_job job{
@@ -148,6 +168,7 @@ private:
         ended.get();
     }
 
+    std::mutex lines_;
     redlock::support::dice dice_;
     std::chrono::milliseconds max_ttl_;
     redlock::blocking_client locks_;

@@ -96,5 +96,32 @@ BOOST_AUTO_TEST_CASE(leases_can_be_dropped_while_their_execution_context_is_dest
     }
 }
 
+BOOST_AUTO_TEST_CASE(threads_that_take_turns_see_each_others_writes_and_rising_fences) {
+    blocking_client a{options()};
+    blocking_client b{options()};
+    std::vector<std::uint64_t> fences_of_a; // Guarded only by the lock, which TSan checks.
+    std::atomic<int> inside = 0;
+    std::atomic<bool> overlapped = false;
+    const auto work = [&](blocking_client& locks) {
+        for (int cycle = 0; cycle != 200; ++cycle) {
+            const lease held = locks.acquire("lock", {.fence = true});
+            if (++inside != 1)
+                overlapped = true;
+            if (&locks == &a)
+                fences_of_a.push_back(held.fence());
+            --inside;
+        }
+    };
+    {
+        std::vector<std::jthread> callers;
+        while (callers.size() != 12)
+            callers.emplace_back(work, std::ref(callers.size() % 2 == 0 ? a : b));
+    }
+    BOOST_TEST(!overlapped);
+    BOOST_TEST(fences_of_a.size() == 1200U);
+    BOOST_TEST(
+        (std::ranges::adjacent_find(fences_of_a, std::greater_equal{}) == fences_of_a.end()));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::integration

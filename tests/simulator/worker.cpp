@@ -86,21 +86,39 @@ void worker::acquire() {
     const call pending = ask(options);
     if (!scene_->calm && dice.one_in(8))
         later(dice.between(0s, 10ms), [this, pending] { process_->cancel(pending); });
-    // A second caller in the same process, which stands in its line and gives up.
-    if (!scene_->calm && dice.one_in(6)) {
-        const call extra = process_->acquire(wanted_, options);
-        extra->then = [who = process_, weak = std::weak_ptr{extra}](const call_record&) {
-            who->release(weak.lock());
-        };
-        scene_->all.after(dice.between(0s, scene_->max_ttl),
-                          [who = process_, extra] { who->cancel(extra); });
-    }
+    for (std::size_t more = !scene_->calm && dice.one_in(4) ? 1 + dice.below(4) : 0; more != 0;
+         --more)
+        add_caller(dice.one_in(4) ? random_options() : options);
     upon(pending, [this, weak = std::weak_ptr{pending}, shared = options.shared] {
         if (const call ended = weak.lock(); ended->lease)
             on_granted(ended, shared);
         else
             later(scene_->dice.between(1ms, scene_->max_ttl / 4), [this] { acquire(); });
     });
+}
+
+/// Another caller in the same process. It stands in its line, and gives up or holds for a moment.
+void worker::add_caller(const acquire_options& options) {
+    const call extra = process_->acquire(wanted_, options);
+    extra->then = [this, who = process_, weak = std::weak_ptr{extra},
+                   shared = options.shared](const call_record&) {
+        if (const call ended = weak.lock(); ended->lease)
+            hold_briefly(*who, ended, shared);
+    };
+    scene_->all.after(scene_->dice.between(0s, scene_->max_ttl),
+                      [who = process_, extra] { who->cancel(extra); });
+}
+
+void worker::hold_briefly(client& who, const call& lease, bool shared) {
+    const time now = scene_->all.now();
+    const time length = scene_->dice.between(0s, 4ms);
+    const time valid_until = who.clock().when(who.clock().read(now) + who.remaining(lease));
+    if (who.valid(lease)) {
+        scene_->record.tenures.push_back(
+            {"beside " + label_, wanted_, now, std::min(now + length, valid_until),
+             lease->lease->fence(wanted_), shared, std::max<std::size_t>(scene_->slots, 1)});
+    }
+    scene_->all.after(length, [&who, lease] { who.release(lease); });
 }
 
 call worker::ask(const acquire_options& options) {
@@ -135,7 +153,7 @@ void worker::on_granted(const call& lease, bool shared) {
 
     const time max_ttl = scene_->max_ttl;
     const time longest =
-        scene_->calm ? max_ttl / 4 : scene_->dice.one_of({max_ttl / 8, 2 * max_ttl});
+        scene_->calm ? max_ttl / 4 : scene_->dice.one_of<time>({8ms, max_ttl / 8, 2 * max_ttl});
     work(now + scene_->dice.between(0s, longest));
 }
 

@@ -41,6 +41,8 @@ private:
 
     void acquire();
     acquire_options random_options();
+    void add_caller(const acquire_options& options);
+    void hold_briefly(client& who, const call& lease, bool shared);
     call ask(const acquire_options& options);
     void on_granted(const call& lease, bool shared);
     void work(time until);

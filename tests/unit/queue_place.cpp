@@ -439,7 +439,7 @@ BOOST_AUTO_TEST_CASE(a_busy_client_does_not_starve_another) {
     run_for(100ms);
     const std::size_t before = turns;
     await(a.acquire("lock"));
-    BOOST_TEST(turns - before <= 5U);
+    BOOST_TEST(turns - before <= 50U); // One tenure.
 }
 
 BOOST_AUTO_TEST_CASE(a_waiter_behind_others_in_its_client_is_told_who_holds_the_lock) {

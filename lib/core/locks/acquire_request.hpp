@@ -30,6 +30,18 @@ struct acquire_request {
         return shared ? key_kind::shared : key_kind::lease;
     }
 
+    /// Whether its lease could have begun a moment earlier, for another caller. One that does not
+    /// renew itself, or has a limit, counts its time from its own request.
+    [[nodiscard]] bool can_take_turns() const noexcept {
+        return wait && !shared && !slots && slot_of == 0 && terms.auto_renew && !terms.max_hold;
+    }
+
+    /// Whether one grant serves both. Its value names the task to other clients.
+    [[nodiscard]] bool can_follow(const acquire_request& other) const noexcept {
+        return can_take_turns() && other.can_take_turns() && terms.ttl == other.terms.ttl &&
+               fence == other.fence && task == other.task;
+    }
+
     /// What the keys of a semaphore's slots start with.
     [[nodiscard]] std::string slot_prefix() const { return key + std::string{slot_infix}; }
 

@@ -67,14 +67,20 @@ void acquisition::await(stage next, round_ptr started) {
     round_ = watch(std::move(started));
 }
 
+/// The nodes' counters are raised past the fences of the turns that may follow.
+std::uint64_t acquisition::propose_fence() {
+    grant_.spare_fences = place().is_linked() ? table().line_of(place()).turns_after(place()) : 0;
+    return services().claims.propose_fence(nodes().clock(), grant_.spare_fences);
+}
+
 void acquisition::attempt() {
     claim_source& claims = services().claims;
     claim_ = claims.new_claim(asked().key, asked().kind(), asked().task, asked().slot_of);
-    grant_.fence = asked().fence && !is_adoption() ? claims.propose_fence(nodes().clock()) : 0;
+    grant_.fence = asked().fence && !is_adoption() ? propose_fence() : 0;
     if (is_adoption())
         attempt_ = nodes().start(claim_, ask::swap{key_ttl(), asked().adopts});
     else if (asked().fence || asked().shared)
-        attempt_ = nodes().start(claim_, ask::take{key_ttl(), grant_.fence});
+        attempt_ = nodes().start(claim_, ask::take{key_ttl(), last_fence()});
     else
         attempt_ = nodes().start(claim_, ask::acquire{key_ttl()});
     attempt_started_ = now();
@@ -134,7 +140,8 @@ void acquisition::on_progress(round& from, std::size_t /*node*/) {
 void acquisition::on_round_won(const round& won) {
     const time_point until = valid_until(won.started(), key_ttl(), config().drift_factor);
     if (stage_ == stage::attempting) {
-        grant_ = {claim_, won.answers(), won.started(), until, grant_.fence};
+        grant_ = {claim_,       won.answers(), won.started(),      until,
+                  grant_.fence, false,         grant_.spare_fences};
     } else if (now() < grant_.valid_until) {
         grant_.valid_until = std::max(grant_.valid_until, until);
         grant_.is_short = false;
@@ -158,20 +165,27 @@ void acquisition::on_granted() {
         return fail(std::move(late));
     }
     if (asked().fence && grant_.fence == 0)
-        return confirm(stage::proposing_fence, services().claims.propose_fence(nodes().clock()));
+        return confirm(stage::proposing_fence, propose_fence());
     // A slot that was handed over has yet to be entered under its semaphore's name.
     if ((grant_.is_short && !asked().terms.auto_renew) ||
         (asked().slot_of != 0 && stage_ == stage::idle))
         return confirm(stage::confirming, 0);
     if (reenter()) // Another reader of the same owner has won meanwhile.
         return;
+    if (place().is_linked())
+        table().line_of(place()).start_tenure(place(), grant_, now());
+    on_turn(grant_);
+}
+
+void acquisition::on_turn(const grant& passed) {
+    change_nodes();
     succeed();
-    operations().launch<holding>(id(), nodes(), table(), grant_, asked());
+    operations().launch<holding>(id(), nodes(), table(), passed, asked());
 }
 
 void acquisition::confirm(stage next, std::uint64_t fence) {
     grant_.fence = fence;
-    await(next, nodes().start(claim_, ask::confirm{key_ttl(), fence}));
+    await(next, nodes().start(claim_, ask::confirm{key_ttl(), last_fence()}));
 }
 
 void acquisition::on_round_lost(const round& lost) {

@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] std::optional<report> obstacle_so_far() const override;
     void on_hand_off(const hand_off& heard) override;
+    void on_turn(const grant& passed) override;
 
     // To cancel an adoption would free a lock that another process has handed over.
     [[nodiscard]] bool holds_lock() const noexcept override { return is_adoption(); }
@@ -43,6 +44,10 @@ private:
 
     [[nodiscard]] bool is_adoption() const noexcept { return !asked().adopts.empty(); }
     [[nodiscard]] milliseconds key_ttl() const noexcept;
+    [[nodiscard]] std::uint64_t propose_fence();
+    [[nodiscard]] std::uint64_t last_fence() const noexcept {
+        return grant_.fence + grant_.spare_fences;
+    }
     void await(stage next, round_ptr started);
     void begin();
     void attempt();

@@ -47,12 +47,16 @@ public:
     [[nodiscard]] std::uint64_t new_attempt_number() noexcept { return ++last_attempt_; }
 
     /// The nodes' clock orders fences even after they have forgotten their counters. Proposals that
-    /// come within a microsecond still differ, but a step back is followed.
-    [[nodiscard]] std::uint64_t propose_fence(std::int64_t nodes_clock) noexcept {
+    /// come within a microsecond still differ, but a step back is followed. The `spare` fences
+    /// after it are not proposed again.
+    [[nodiscard]] std::uint64_t propose_fence(std::int64_t nodes_clock,
+                                              std::uint16_t spare) noexcept {
         constexpr std::int64_t second = 1'000'000;
         const bool is_behind = nodes_clock <= last_fence_ && nodes_clock > last_fence_ - second;
-        last_fence_ = is_behind ? last_fence_ + 1 : std::max<std::int64_t>(nodes_clock, 1);
-        return static_cast<std::uint64_t>(last_fence_);
+        const std::int64_t fence =
+            is_behind ? last_fence_ + 1 : std::max<std::int64_t>(nodes_clock, 1);
+        last_fence_ = fence + spare;
+        return static_cast<std::uint64_t>(fence);
     }
 
 private:

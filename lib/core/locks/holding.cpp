@@ -29,7 +29,8 @@ holding::holding(scheduler& owner, call_id id, node_set& nodes, lock_table& tabl
       ttl_{asked.terms.ttl},
       warning_{std::min<duration>(ttl_, milliseconds{500}) / 50},
       auto_renew_{asked.terms.auto_renew},
-      is_shared_{asked.shared} {
+      is_shared_{asked.shared},
+      has_turns_{won.has_turns} {
     limit_hold(won.started, asked.terms.max_hold);
     valid_until_ = std::min(won.valid_until, hold_until_);
     state_ = std::make_shared<lease_state>(id, won, config().name_of(claim_->key), valid_until_);
@@ -291,6 +292,10 @@ void holding::release(call_id call, call_id entry) {
     }
 
     let_go();
+    if (has_turns_ && table_->pass_on(*claim_, was_held, operations())) {
+        complete({.call = call, .release = release_status::released});
+        return retire();
+    }
     round_ptr unlock = nodes_->withdraw(claim_);
     if (!was_held || call == no_call)
         return retire();

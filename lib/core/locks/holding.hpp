@@ -97,6 +97,7 @@ private:
     time_point renew_at_ = never;
     bool auto_renew_;
     bool is_shared_;
+    bool has_turns_;
     stage stage_ = stage::held;
     std::uint8_t unverified_repairs_ = 0;
 

@@ -2,6 +2,8 @@
 
 #include "core/locks/scheduler.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace redlock::core {
@@ -25,6 +27,36 @@ bool line::may_queue(line_place& asking) const {
     return asking.queues_;
 }
 
+std::uint16_t line::turns_after(const line_place& winner) const noexcept {
+    const auto next = std::next(places_.begin());
+    if (&first() != &winner || next == places_.end() || !next->asked().can_follow(winner.asked()))
+        return 0;
+    return static_cast<std::uint16_t>(
+        std::min<std::uint64_t>(arrivals_ - winner.position_, most_turns));
+}
+
+void line::start_tenure(const line_place& winner, grant& won, time_point now) {
+    // Each turn has a position of its own, so this also keeps the fences within their block.
+    const std::uint16_t turns =
+        std::min(turns_after(winner), won.fence != 0 ? won.spare_fences : most_turns);
+    if (turns == 0)
+        return;
+    won.has_turns = true;
+    const duration length = std::min(longest_tenure, (won.valid_until - now) / 4);
+    tenure_ = std::make_unique<tenure>(tenure{won, now + length, winner.position_ + turns});
+}
+
+grant line::take_turn() {
+    tenure_->next.fence += tenure_->next.fence != 0 ? 1U : 0U;
+    return tenure_->next;
+}
+
+void line::end_tenure(scheduler& operations) {
+    tenure_.reset();
+    places_.front().parked_ = false;
+    operations.nudge(first().call_);
+}
+
 void line::leave(line_place& leaving, bool won, scheduler& operations) {
     const auto unpark = [&](line_place& next) {
         if (std::exchange(next.parked_, false))
@@ -41,8 +73,13 @@ void line::leave(line_place& leaving, bool won, scheduler& operations) {
     has_served_ = has_served_ || won;
 
     if (was_first && !empty() && first().parked_) {
-        places_.front().expects_queue = won || leaving.queues_;
-        unpark(places_.front());
+        line_place& next = places_.front();
+        next.expects_queue = won || leaving.queues_ || tenure_;
+        if (tenure_ && next.position_ <= tenure_->last_position &&
+            next.asked().can_follow(leaving.asked()))
+            operations.nudge(next.call_); // To set its alarm for the end of the tenure.
+        else
+            end_tenure(operations);
     }
     if (!won || !leaving.asked().shared)
         return;

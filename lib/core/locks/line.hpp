@@ -2,10 +2,12 @@
 
 #include "core/locks/acquire_request.hpp"
 #include "core/locks/commands.hpp"
+#include "core/locks/grant.hpp"
 
 #include <boost/intrusive/list.hpp>
 
 #include <cstdint>
+#include <memory>
 
 namespace redlock::core {
 
@@ -49,8 +51,15 @@ private:
 
 /// The calls of one client that wait for the same name, in order. Only the first joins the nodes'
 /// queue, so that any number of them cost the nodes what one does.
+///
+/// When the first wins, those that were then waiting get its grant in turn, with no round trip.
+/// That is the client's tenure of the name. It is short, so that other clients do not starve.
 class line {
 public:
+    /// No turn starts later than this after the grant.
+    static constexpr duration longest_tenure = milliseconds{10};
+    static constexpr std::uint16_t most_turns = 1024;
+
     [[nodiscard]] bool empty() const noexcept { return places_.empty(); }
     [[nodiscard]] const line_place& first() const noexcept { return places_.front(); }
 
@@ -62,10 +71,39 @@ public:
     /// Returns false, and parks the call, if one before it is to join the nodes' queue.
     [[nodiscard]] bool may_queue(line_place& asking) const;
 
+    /// The most turns that could follow this call's.
+    [[nodiscard]] std::uint16_t turns_after(const line_place& winner) const noexcept;
+
+    /// For a call that has won, before it leaves. Marks the grant if any turn may follow.
+    void start_tenure(const line_place& winner, grant& won, time_point now);
+
+    /// When a call that is first stops waiting for its turn. Never if it is not waiting for one.
+    [[nodiscard]] time_point turn_ends(const line_place& waiter) const noexcept {
+        return tenure_ && &first() == &waiter ? tenure_->until : never;
+    }
+
+    /// Whether the first call is waiting for a turn on this claim.
+    [[nodiscard]] bool has_turn_on(const claim& held) const noexcept {
+        return tenure_ && tenure_->next.claim.get() == &held;
+    }
+
+    /// The grant for the first call, which must then leave.
+    [[nodiscard]] grant take_turn();
+
+    /// The first call goes on to the nodes.
+    void end_tenure(scheduler& operations);
+
     /// Nudges the calls that can go on now.
     void leave(line_place& leaving, bool won, scheduler& operations);
 
 private:
+    struct tenure {
+        grant next;
+        time_point until;
+        std::uint64_t last_position;
+    };
+
+    std::unique_ptr<tenure> tenure_;
     boost::intrusive::list<line_place, boost::intrusive::constant_time_size<false>> places_;
     std::uint64_t arrivals_ = 0;
     bool has_served_ = false;

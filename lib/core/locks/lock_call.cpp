@@ -4,6 +4,7 @@
 #include "core/locks/scheduler.hpp"
 #include "core/nodes/diagnosis.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace redlock::core {
@@ -13,20 +14,26 @@ void lock_call::start() {
         return;
     if (asked_.wait)
         table().join_line(place_);
-    take_turn();
+    proceed();
 }
 
 void lock_call::resume() {
     if (!reenter())
-        take_turn();
+        proceed();
 }
 
-void lock_call::take_turn() {
+void lock_call::proceed() {
     if (now() >= asked_.deadline)
         return give_up(errc::timed_out);
-    wake_at(asked_.deadline);
-    if (!place_.is_parked())
-        advance();
+    if (!place_.is_parked()) {
+        wake_at(asked_.deadline);
+        return advance();
+    }
+    line& ours = table().line_of(place_);
+    if (now() >= ours.turn_ends(place_))
+        ours.end_tenure(operations());
+    else
+        wake_at(std::min(asked_.deadline, ours.turn_ends(place_)));
 }
 
 bool lock_call::reenter() {

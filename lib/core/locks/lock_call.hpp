@@ -34,7 +34,7 @@ public:
     void on_alarm() final { resume(); }
 
 protected:
-    /// Goes on from wherever it is. It is this call's turn, and its time is not up.
+    /// Goes on from wherever it is. No call is before it, and its time is not up.
     virtual void advance() = 0;
 
     /// What the nodes have said to an attempt that is not decided.
@@ -68,7 +68,7 @@ protected:
     void fail(report why);
 
 private:
-    void take_turn();
+    void proceed();
     void give_up(error_code code);
     void finish(bool won);
 

@@ -1,5 +1,7 @@
 #include "core/locks/lock_table.hpp"
 
+#include "core/locks/scheduler.hpp"
+
 #include <string>
 
 namespace redlock::core {
@@ -16,6 +18,19 @@ void lock_table::leave_line(line_place& leaving, bool won, scheduler& operations
         const line_id key = line_key(rest.first());
         lines_.emplace(key, std::move(rest));
     }
+}
+
+bool lock_table::pass_on(const claim& held, bool is_valid, scheduler& operations) {
+    const auto found = lines_.find({held.key, false});
+    if (found == lines_.end() || !found->second.has_turn_on(held))
+        return false;
+    line& waiting = found->second;
+    if (!is_valid || operations.env().now.steady >= waiting.turn_ends(waiting.first())) {
+        waiting.end_tenure(operations);
+        return false;
+    }
+    operations.find(waiting.first().call())->on_turn(waiting.take_turn());
+    return true;
 }
 
 void lock_table::add_owner(const owner& who, std::string_view key, holding& held) {

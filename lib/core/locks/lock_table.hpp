@@ -22,6 +22,10 @@ public:
     void leave_line(line_place& leaving, bool won, scheduler& operations);
     [[nodiscard]] line& line_of(const line_place& member) { return lines_.at(line_key(member)); }
 
+    /// Gives a claim, whose lease has just ended, to the call whose turn it is. Returns false if
+    /// there is none, and the claim must be released on the nodes.
+    [[nodiscard]] bool pass_on(const claim& held, bool is_valid, scheduler& operations);
+
     /// `key` must last until `remove_owner`.
     void add_owner(const owner& who, std::string_view key, holding& held);
     void remove_owner(const owner& who, std::string_view key, const holding& held);

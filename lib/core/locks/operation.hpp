@@ -13,6 +13,7 @@ namespace redlock::core {
 
 class lease_calls;
 class scheduler;
+struct grant;
 struct hand_off;
 struct lease_terms;
 
@@ -47,6 +48,9 @@ public:
     virtual void on_news() {}
 
     virtual void on_hand_off(const hand_off& /*heard*/) {}
+
+    /// It has waited in a line, and gets the grant that the call before it had.
+    virtual void on_turn(const grant& /*passed*/) {}
 
     /// The outcome of a call that came from `new_inner_call`. A lease left in it is released.
     virtual void on_inner_outcome(outcome& /*result*/) {}
