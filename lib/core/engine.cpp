@@ -163,6 +163,7 @@ bool engine::route(call_id call, const drain_command& request) {
     if (stage_ == stage::closing)
         return true;
     stage_ends_ = std::min(stage_ends_, deadline);
+    table_.stop_turns();
     if (std::exchange(stage_, stage::draining) == stage::open)
         operations_.tell_all(&operation::drain);
     return true;
@@ -181,6 +182,7 @@ void engine::start_closing(error_code if_locks_are_held) {
         drain_result_ = if_locks_are_held;
     stage_ = stage::closing;
     stage_ends_ = now() + env_.settings.node_timeout;
+    table_.stop_turns();
     operations_.tell_all(&operation::close);
 }
 

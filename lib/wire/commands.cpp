@@ -72,11 +72,11 @@ void lock_writer::begin(const script& called, std::size_t keys, std::size_t argu
     used_.set(called.number);
 }
 
-/// Writes a script call up to its last key. A script that hands locks on also touches the marker
-/// and each lock's queue.
+/// Writes a script call up to its last key. A script that hands locks on also touches the marker,
+/// the fences and each lock's queue.
 void lock_writer::begin(const script& called, lock_requests locks, std::size_t arguments,
                         std::initializer_list<std::string_view> leading_keys, bool with_queues) {
-    begin(called, leading_keys.size() + (with_queues ? 1 + (3 * locks.size()) : locks.size()),
+    begin(called, leading_keys.size() + (with_queues ? 2 + (3 * locks.size()) : locks.size()),
           arguments);
     for (const std::string_view key : leading_keys)
         write_argument(*out_, key);
@@ -84,7 +84,7 @@ void lock_writer::begin(const script& called, lock_requests locks, std::size_t a
         write_key(lock.key);
     if (!with_queues)
         return;
-    write_argument(*out_, keys_->marker);
+    write_arguments(*out_, keys_->marker, keys_->fences);
     for (const lock_request& lock : locks) {
         write_key(lock.key, ":__redlock__:queue");
         write_key(lock.key, ":__redlock__:terms");

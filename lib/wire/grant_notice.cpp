@@ -24,8 +24,8 @@ Number take_number(std::string_view& text) {
 
 std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_request& asked,
                         std::string_view channel) {
-    return fmt::format("{} {}:{}:{}@ {}", granted_ttl.count(), asked.call, asked.attempt,
-                       asked.started.count(), channel);
+    return fmt::format("{} {}:{}:{}:{}={}@ {}", granted_ttl.count(), asked.call, asked.attempt,
+                       asked.started.count(), asked.counter, asked.fence, channel);
 }
 
 bool is_subscription(const reply& from) {
@@ -39,14 +39,18 @@ std::optional<grant_notice> read_push(const reply& from) {
     if (text.empty())
         return std::nullopt;
     const wait_request asked{take_number<std::uint64_t>(text), take_number<std::uint64_t>(text),
-                             std::chrono::nanoseconds{take_number<std::int64_t>(text)}};
+                             std::chrono::nanoseconds{take_number<std::int64_t>(text)},
+                             take_number<std::uint32_t>(text), take_number<std::uint64_t>(text)};
     std::optional<milliseconds> countdown;
-    if (text.starts_with(' '))
+    std::uint64_t counter = 0;
+    if (text.starts_with(' ')) {
         text.remove_prefix(1);
-    else
+    } else {
         countdown = within_a_century(take_number<std::int64_t>(text));
+        counter = take_number<std::uint64_t>(text);
+    }
     const milliseconds lifetime{take_number<std::int32_t>(text)};
-    return grant_notice{asked, lifetime, std::string{text}, countdown};
+    return grant_notice{asked, lifetime, std::string{text}, countdown, counter};
 }
 
 } // namespace redlock::wire

@@ -12,11 +12,15 @@
 
 namespace redlock::wire {
 
-/// A node echoes this, and reads nothing in it.
+/// A node echoes this, and reads only the fence in it.
 struct wait_request {
     std::uint64_t call = 0;
     std::uint64_t attempt = 0; ///< Stands for the value.
     std::chrono::nanoseconds started{};
+
+    // To what the node raises which counter when it grants the lock. Zero for none.
+    std::uint32_t counter = 0;
+    std::uint64_t fence = 0;
 };
 
 /// With no channel, the waiter is granted the lock without a notice.
@@ -30,6 +34,9 @@ struct grant_notice {
 
     /// The marker's PTTL. A client of format 1 that hands the lock on leaves it out.
     std::optional<std::chrono::milliseconds> countdown;
+
+    /// Before it was raised. Only with a countdown.
+    std::uint64_t counter;
 };
 
 // These read a reply on a subscribed connection, and throw `protocol_error`.

@@ -38,7 +38,7 @@ struct reply : element {
 class reply_reader {
 public:
     static constexpr std::size_t max_string_size = std::size_t{64} * 1024;
-    static constexpr std::size_t max_array_size = 1024;
+    static constexpr std::size_t max_array_size = 2048;
 
     reply_reader();
 

@@ -86,7 +86,8 @@ wire::request random_request(support::dice& dice, std::size_t kind) {
     const ask::wait waiter{
         ttl,
         {1'900'000'000'000'000 + dice.between(0, 3), dice.one_in(2)},
-        dice.one_of({"15000000 request ", "15000000 request nobody", "15000000 request@ nobody"})};
+        dice.one_of({"15000000 request ", "15000000 request nobody", "15000000 request@ nobody",
+                     "15000000 request:7=1900000000000001@ "})};
     const std::array<wire::request, 11> all{
         ask::acquire{ttl},
         ask::revoke{dice.one_in(2), dice.one_of({0ms, 15'000'000ms})},

@@ -84,10 +84,10 @@ BOOST_AUTO_TEST_CASE(busy_names_the_holder_and_what_each_node_said) {
     await(a.acquire("lock", {.task = "nightly"}));
     const call tried = await(b.try_acquire("lock"));
     BOOST_TEST_REQUIRE(refused_as_busy(tried));
-    BOOST_TEST(tried->took() == 2ms);
+    BOOST_TEST(tried->took() == 1ms);
     BOOST_TEST(tried->report->holder.value().ip == a.ip());
     BOOST_TEST(tried->report->holder.value().task == "nightly");
-    BOOST_TEST(tried->report->holder.value().expires_in == 9998ms);
+    BOOST_TEST(tried->report->holder.value().expires_in == 9999ms);
     BOOST_TEST(tried->report->nodes.size() == 3U);
     BOOST_TEST(tried->report->nodes[0].answer == answer::held);
 }
@@ -184,7 +184,7 @@ BOOST_AUTO_TEST_CASE(a_quorum_after_the_validity_is_too_slow_and_unlocked) {
     set_round_trip(a, 1200ms);
     BOOST_TEST(await(a.try_acquire("lock", {.ttl = 1s}))->code == errc::too_slow);
     run_for(601ms);
-    BOOST_TEST(lock_commands() == 6U);
+    BOOST_TEST(lock_commands() == 9U); // The try, its inspection and its release.
     BOOST_TEST(await(a.acquire("lock", {.ttl = 1s}))->code == errc::too_slow);
 }
 
@@ -274,6 +274,19 @@ BOOST_AUTO_TEST_CASE(every_attempt_has_a_value_of_its_own) {
         values.insert(value.substr(value.find("Z "))); // Without the time, which differs anyway.
     }
     BOOST_TEST(values.size() == 5U);
+}
+
+BOOST_AUTO_TEST_CASE(a_refused_try_takes_one_round_trip_unless_tries_have_long_succeeded) {
+    world scene;
+    client& own = scene.connected_client();
+    scene.await(scene.connected_client().acquire("lock"));
+    BOOST_TEST(scene.await(own.try_acquire("lock"))->took() == 1ms);
+    for (int name = 0; name != 16; ++name)
+        scene.await(own.try_acquire(std::to_string(name)));
+    BOOST_TEST(scene.await(own.try_acquire("lock"))->took() == 2ms);
+    const call refused = scene.await(own.try_acquire("lock"));
+    BOOST_TEST(refused->took() == 1ms);
+    BOOST_TEST(refused_as_busy(refused));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -83,6 +83,7 @@ BOOST_AUTO_TEST_CASE(
     scene.group.cut(0);
     scene.run_for(40s);
     const call held = scene.await(a.acquire("lock"));
+    a.paused = true;
     scene.fail_over();
     BOOST_TEST(!scene.is_doubled(a, held, {.max_ttl = 1s}));
 }
@@ -278,6 +279,25 @@ BOOST_AUTO_TEST_CASE(a_plain_address_beside_a_sentinel_address_gives_no_second_h
     for (const std::size_t node : {3U, 4U, 5U})
         scene.group.tell(node);
     BOOST_TEST(!scene.is_doubled(a, held));
+}
+
+BOOST_AUTO_TEST_CASE(a_plain_address_learns_of_replicas_from_the_clients_of_sentinels) {
+    replicated scene{sentinels};
+    scene.ready_client().paused = true;
+    scene.fail_over();
+    client& a = scene.add_client_of({address_of(0)});
+    scene.run_for(30s);
+    BOOST_TEST(a.state_of(0) == node_state::unconfirmed);
+}
+
+BOOST_AUTO_TEST_CASE(a_max_ttl_that_is_no_longer_in_use_does_not_lengthen_a_failover) {
+    replicated scene{sentinels};
+    scene.await(scene.ready_client({.max_ttl = 20s}).submit(core::close_command{}));
+    client& a = scene.ready_client({.max_ttl = 1s});
+    scene.run_for(1min);
+    scene.nodes[0].kill();
+    scene.fail_over();
+    BOOST_TEST(scene.await(a.acquire("lock"))->took() < 6s);
 }
 
 BOOST_AUTO_TEST_CASE(a_declaration_by_mistake_stops_only_its_own_client) {

@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(the_releases_and_renewals_of_one_turn_share_capped_script_c
     BOOST_TEST(nodes[0].lock_commands == 600U + 3U);
     for (const call& each : leases)
         a.release(each);
-    BOOST_TEST(await(a.try_acquire("0"))->took() == 1ms);
+    BOOST_TEST(await(a.acquire("0"))->took() == 1ms);
     BOOST_TEST(nodes[0].lock_commands == 600U + 3U + 3U + 1U);
 }
 

@@ -90,5 +90,50 @@ BOOST_AUTO_TEST_CASE(a_step_of_the_wall_clock_changes_neither_leases_nor_the_ord
     }
 }
 
+/// A holder, and a waiter that wants a fence.
+struct fenced_waiter : world {
+    fenced_waiter() { run_for(50ms); }
+
+    std::uint64_t counter_on(std::size_t node) {
+        return std::stoull(nodes[node].redis().execute({"HGET", "__redlock__:fences", field}).text);
+    }
+
+    std::string field = std::to_string(wire::fence_counter("lock"));
+    client& a = connected_client();
+    client& b = connected_client();
+    call held = await(a.acquire("lock", {.fence = true}));
+    call waiting = b.acquire("lock", {.fence = true});
+};
+
+BOOST_FIXTURE_TEST_CASE(a_waiter_gets_its_fence_with_the_hand_off, fenced_waiter) {
+    const time released = now();
+    a.release(held);
+    BOOST_TEST(await(waiting)->lease->fence() > held->lease->fence());
+    BOOST_TEST(now() - released == 1ms);
+    BOOST_TEST(counter_on(0) == waiting->lease->fence());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_waiter_whose_proposal_was_passed_records_a_larger_one, fenced_waiter) {
+    const std::uint64_t passed = held->lease->fence() + 1'000'000'000;
+    for (const std::size_t node : {1U, 2U})
+        nodes[node].redis().execute({"HSET", "__redlock__:fences", field, std::to_string(passed)});
+    a.release(held);
+    BOOST_TEST(await(waiting)->lease->fence() == passed + 1);
+    BOOST_TEST(counter_on(0) == passed + 1);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_waiter_uses_no_proposal_that_has_yet_to_reach_the_nodes, fenced_waiter) {
+    for (route& path : b.routes)
+        path.holds_requests = true;
+    run_for(260ms);
+    a.release(held);
+    run_for(10ms);
+    BOOST_TEST(!waiting->completed_at.has_value());
+    for (route& path : b.routes)
+        path.holds_requests = false;
+    await(waiting);
+    BOOST_TEST(waiting->lease->fence() <= counter_on(0));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::sim

@@ -100,6 +100,34 @@ BOOST_AUTO_TEST_CASE(a_caller_for_whom_no_fence_was_set_aside_gets_no_turn) {
     BOOST_TEST(scene.await(second)->lease->value() != first->lease->value());
 }
 
+BOOST_AUTO_TEST_CASE(blocks_of_fences_that_go_unused_do_not_run_away_from_the_clock) {
+    world scene;
+    client& own = scene.connected_client({.max_ttl = 1s});
+    set_round_trip(own, 20us);
+    std::vector<call> calls;
+    while (calls.size() != 1500)
+        calls.push_back(
+            own.acquire("lock", {.task = calls.size() % 4 < 2 ? "one" : "other", .fence = true}));
+    for (const call& each : calls)
+        own.release(scene.await(each));
+    const std::chrono::microseconds last{calls.back()->lease->fence()};
+    BOOST_TEST(last - (wall_origin + scene.now()) < 20ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_drain_that_frees_a_name_gives_no_turn) {
+    world scene;
+    client& own = scene.connected_client();
+    scene.await(scene.connected_client().acquire("b"));
+    const call first = scene.await(own.acquire("a"));
+    own.acquire_all({"a", "b"});
+    scene.run_for(20ms);
+    const call behind = own.acquire("a");
+    own.release(first);
+    scene.run_for(3ms);
+    own.submit(core::drain_command{});
+    BOOST_TEST(scene.await(behind)->code == aborted());
+}
+
 BOOST_AUTO_TEST_CASE(a_caller_on_other_terms_gets_a_grant_of_its_own) {
     for (const acquire_options& differing : {acquire_options{.ttl = 5s},
                                              {.task = "other"},

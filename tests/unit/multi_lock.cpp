@@ -94,5 +94,28 @@ BOOST_AUTO_TEST_CASE(a_ttl_that_cannot_last_through_the_names_is_too_slow) {
                errc::too_slow);
 }
 
+BOOST_AUTO_TEST_CASE(free_names_take_one_round_trip) {
+    world scene;
+    client& own = scene.connected_client();
+    const call all = scene.await(own.acquire_all({"a", "b", "c", "d"}, {.fence = true}));
+    BOOST_TEST(own.valid(all));
+    BOOST_TEST(all->took() == 1ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_waits_for_one_name_holds_no_later_one) {
+    world scene;
+    client& own = scene.connected_client();
+    client& other = scene.connected_client();
+    const call middle = scene.await(other.acquire("b"));
+    const call all = own.acquire_all({"a", "b", "c"});
+    scene.run_for(50ms);
+    BOOST_TEST(refused_as_busy(scene.await(other.try_acquire("a"))));
+    const call last = scene.await(other.try_acquire("c"));
+    BOOST_TEST(other.valid(last));
+    other.release(last);
+    other.release(middle);
+    BOOST_TEST(own.valid(scene.await(all)));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::sim

@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_short_grant_grows_to_the_ttl_and_one_that_nothing_renews_
     b->release(renewing);
     BOOST_TEST(c->remaining(await(fixed)) > 9800ms);
     c->release(fixed);
-    run_for(2ms);
+    run_for(25ms);
     BOOST_TEST(d->remaining(fenced) > 9800ms);
     BOOST_TEST(fenced->lease->fence() != 0U);
 }

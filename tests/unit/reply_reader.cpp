@@ -32,7 +32,7 @@ BOOST_AUTO_TEST_CASE(replies_are_the_same_when_they_come_one_byte_at_a_time) {
 BOOST_AUTO_TEST_CASE(what_no_request_could_cause_is_refused) {
     const std::string filler(3 * reply_reader::max_string_size, 'x');
     for (const std::string& bytes :
-         {"HTTP/1.1 400\r\n"s, "*1025\r\n"s, "*1\r\n*1\r\n:1\r\n"s, ":12x\r\n"s, "$-7\r\n"s,
+         {"HTTP/1.1 400\r\n"s, "*2049\r\n"s, "*1\r\n*1\r\n:1\r\n"s, ":12x\r\n"s, "$-7\r\n"s,
           "#t\r\n"s, "%1\r\n"s, "$999999999\r\n" + filler, "+" + filler}) {
         reply_reader reader;
         reader.feed(bytes);

@@ -46,8 +46,8 @@ void acquisition::begin() {
         return attempt();
     if (may_queue()) {
         stage_ = stage::queued;
-        queue_ = std::make_unique<queue_place>(operations(), nodes(), services().claims, place(),
-                                               key_ttl());
+        queue_ = std::make_unique<queue_place>(operations(), nodes(), services().claims, table(),
+                                               place(), key_ttl());
     }
 }
 
@@ -69,8 +69,10 @@ void acquisition::await(stage next, round_ptr started) {
 
 /// The nodes' counters are raised past the fences of the turns that may follow.
 std::uint64_t acquisition::propose_fence() {
-    grant_.spare_fences = place().is_linked() ? table().line_of(place()).turns_after(place()) : 0;
-    return services().claims.propose_fence(nodes().clock(), grant_.spare_fences);
+    const auto [first, spare] = services().claims.propose_fence(
+        nodes().clock(), place().is_linked() ? table().line_of(place()).turns_after(place()) : 0);
+    grant_.spare_fences = spare;
+    return first;
 }
 
 void acquisition::attempt() {
@@ -83,6 +85,9 @@ void acquisition::attempt() {
         attempt_ = nodes().start(claim_, ask::take{key_ttl(), last_fence()});
     else
         attempt_ = nodes().start(claim_, ask::acquire{key_ttl()});
+    const bool may_be_refused =
+        !asked().wait && !is_adoption() && table().contention().expects_refusal();
+    early_inspection_ = may_be_refused ? nodes().inspect(asked().key) : nullptr;
     attempt_started_ = now();
     await(stage::attempting, attempt_);
 }
@@ -112,8 +117,10 @@ void acquisition::follow_queue() {
         claim_ = grant_.claim;
         attempt_ = nullptr;
         attempt_started_ = now();
-        queue_.reset();
+        const std::uint64_t fence = std::exchange(queue_, nullptr)->next_fence();
         stage_ = stage::idle;
+        if (asked().fence && grant_.fence == 0 && now() < grant_.valid_until)
+            return confirm(stage::proposing_fence, fence);
         return on_granted();
     }
     // A waiter that cannot win must leave, or it would keep nodes from those that can.
@@ -169,11 +176,13 @@ void acquisition::on_granted() {
     // A slot that was handed over has yet to be entered under its semaphore's name.
     if ((grant_.is_short && !asked().terms.auto_renew) ||
         (asked().slot_of != 0 && stage_ == stage::idle))
-        return confirm(stage::confirming, 0);
+        return confirm(stage::confirming, grant_.fence);
     if (reenter()) // Another reader of the same owner has won meanwhile.
         return;
     if (place().is_linked())
         table().line_of(place()).start_tenure(place(), grant_, now());
+    else
+        table().contention().note_try(false);
     on_turn(grant_);
 }
 
@@ -185,6 +194,8 @@ void acquisition::on_turn(const grant& passed) {
 
 void acquisition::confirm(stage next, std::uint64_t fence) {
     grant_.fence = fence;
+    grant_.spare_fences =
+        services().claims.spare_after(fence, nodes().clock(), grant_.spare_fences);
     await(next, nodes().start(claim_, ask::confirm{key_ttl(), last_fence()}));
 }
 
@@ -202,13 +213,21 @@ void acquisition::on_round_lost(const round& lost) {
         place().expects_queue = true;
         return resume();
     }
-    if (!cause) // SET NX does not say who is in the way, or whether anyone won.
-        return await(stage::inspecting, nodes().inspect(asked().key));
+    if (!cause)
+        return inspect();
     report blocked = describe(nodes(), lost, *cause);
     if (lost.answers().count(answer::interrupted) != 0 && retry_soon())
         obstacle_ = std::make_unique<report>(std::move(blocked));
     else
         wait_or_fail(std::move(blocked));
+}
+
+/// SET NX does not say who is in the way, or whether anyone won.
+void acquisition::inspect() {
+    table().contention().note_try(true);
+    await(stage::inspecting, early_inspection_ ? early_inspection_ : nodes().inspect(asked().key));
+    if (early_inspection_)
+        on_inspection(*round_.get());
 }
 
 void acquisition::on_inspection(const round& inspection) {
@@ -219,6 +238,13 @@ void acquisition::on_inspection(const round& inspection) {
     const std::optional<errc> cause = obstacle(merged);
     if (cause ? may_prove_permanent(merged) : !merged.has_quorum(answer::held, answer::absent))
         return;
+    // One that went with the attempt shows its key and its rivals', which are gone by now.
+    if (const round_ptr early = std::exchange(early_inspection_, nullptr)) {
+        const report shown = describe(nodes(), *early, {});
+        if (cause || !holder_has_quorum(shown) || shown.holder->value == claim_->value)
+            return await(stage::inspecting, nodes().inspect(asked().key));
+    }
+    const boost::intrusive_ptr<const round> kept{&inspection};
     stage_ = stage::idle;
     round_.unwatch();
     if (reenter()) // Another call of the same owner has won meanwhile.

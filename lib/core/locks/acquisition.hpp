@@ -58,6 +58,7 @@ private:
     void on_granted();
     void confirm(stage next, std::uint64_t fence);
     void on_round_lost(const round& lost);
+    void inspect();
     void on_inspection(const round& inspection);
 
     [[nodiscard]] bool retry_soon();
@@ -71,6 +72,7 @@ private:
     // Of the current or latest attempt.
     std::shared_ptr<claim> claim_;
     round_ptr attempt_;
+    round_ptr early_inspection_; ///< Sent with a try that is likely to be refused.
     time_point attempt_started_;
     grant grant_{};
 

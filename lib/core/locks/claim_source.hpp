@@ -46,17 +46,32 @@ public:
     /// Stands for a waiter's value in notices.
     [[nodiscard]] std::uint64_t new_attempt_number() noexcept { return ++last_attempt_; }
 
+    /// A fence, and how many after it are set aside for turns.
+    struct fence_block {
+        std::uint64_t first;
+        std::uint16_t spare;
+    };
+
     /// The nodes' clock orders fences even after they have forgotten their counters. Proposals that
-    /// come within a microsecond still differ, but a step back is followed. The `spare` fences
-    /// after it are not proposed again.
-    [[nodiscard]] std::uint64_t propose_fence(std::int64_t nodes_clock,
-                                              std::uint16_t spare) noexcept {
+    /// come within a microsecond still differ, but a step back is followed.
+    [[nodiscard]] fence_block propose_fence(std::int64_t nodes_clock,
+                                            std::uint16_t turns) noexcept {
         constexpr std::int64_t second = 1'000'000;
         const bool is_behind = nodes_clock <= last_fence_ && nodes_clock > last_fence_ - second;
-        const std::int64_t fence =
-            is_behind ? last_fence_ + 1 : std::max<std::int64_t>(nodes_clock, 1);
-        last_fence_ = fence + spare;
-        return static_cast<std::uint64_t>(fence);
+        const auto fence = static_cast<std::uint64_t>(
+            is_behind ? last_fence_ + 1 : std::max<std::int64_t>(nodes_clock, 1));
+        const fence_block block{fence, spare_after(fence, nodes_clock, turns)};
+        last_fence_ = static_cast<std::int64_t>(fence + block.spare);
+        return block;
+    }
+
+    /// None while fences are well ahead of the clock, or blocks that go unused could carry them
+    /// ever further from it.
+    [[nodiscard]] std::uint16_t spare_after(std::uint64_t fence, std::int64_t nodes_clock,
+                                            std::uint16_t turns) const noexcept {
+        const std::chrono::microseconds lead{static_cast<std::int64_t>(fence) + turns -
+                                             nodes_clock};
+        return lead < env_->settings.max_ttl / 100 ? turns : 0;
     }
 
 private:

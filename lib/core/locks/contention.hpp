@@ -2,6 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string_view>
@@ -33,6 +34,13 @@ public:
         return known.hash == hash && known.leases_left != 0;
     }
 
+    void note_try(bool was_refused) noexcept {
+        tries_to_forget_ = was_refused ? 16 : tries_to_forget_ - std::min(tries_to_forget_, 1U);
+    }
+
+    /// Whether one of the latest tries was refused, on any key. A wrong guess costs a script call.
+    [[nodiscard]] bool expects_refusal() const noexcept { return tries_to_forget_ != 0; }
+
 private:
     struct entry {
         std::size_t hash = 0;
@@ -40,6 +48,7 @@ private:
     };
 
     std::array<entry, 64> entries_{};
+    unsigned tries_to_forget_ = 1;
     bool ever_waited_ = false; ///< Until then, no key is worth hashing.
 };
 

@@ -25,7 +25,8 @@ bool lock_table::pass_on(const claim& held, bool is_valid, scheduler& operations
     if (found == lines_.end() || !found->second.has_turn_on(held))
         return false;
     line& waiting = found->second;
-    if (!is_valid || operations.env().now.steady >= waiting.turn_ends(waiting.first())) {
+    if (!is_valid || !gives_turns_ ||
+        operations.env().now.steady >= waiting.turn_ends(waiting.first())) {
         waiting.end_tenure(operations);
         return false;
     }

@@ -26,6 +26,9 @@ public:
     /// there is none, and the claim must be released on the nodes.
     [[nodiscard]] bool pass_on(const claim& held, bool is_valid, scheduler& operations);
 
+    /// From now on it passes nothing on.
+    void stop_turns() noexcept { gives_turns_ = false; }
+
     /// `key` must last until `remove_owner`.
     void add_owner(const owner& who, std::string_view key, holding& held);
     void remove_owner(const owner& who, std::string_view key, const holding& held);
@@ -46,6 +49,7 @@ private:
     boost::unordered_flat_map<line_id, line> lines_;
     std::map<std::pair<owner, std::string_view>, holding*> owned_;
     core::contention contention_;
+    bool gives_turns_ = true;
 };
 
 } // namespace redlock::core

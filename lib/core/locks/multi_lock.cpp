@@ -32,13 +32,53 @@ multi_lock::multi_lock(scheduler& owner, call_id id, const acquire_services& ser
       keys_{sorted_keys(config(), asked)},
       asked_{config(), asked.names.front(), std::move(asked.options), asked.wait, now()} {}
 
+/// Most names are free, and then one round trip gets them all. A call that does not wait cannot do
+/// that: two such could each get one name, and both give up.
 void multi_lock::start() {
+    const auto is_contended = [&](const std::string& key) {
+        return services_->table.contention().was_seen(key);
+    };
+    if (!asked_.wait || keys_.size() == 1 || std::ranges::any_of(keys_, is_contended))
+        return acquire_next();
+    for (const std::string& key : keys_) {
+        acquire_request one = asked_;
+        one.key = key;
+        one.wait = false;
+        operations().launch<acquisition>(tries_.try_emplace(new_inner_call()).first->first,
+                                         *services_, std::move(one));
+    }
+}
+
+void multi_lock::on_try(outcome& result) {
+    if (!result.lease) {
+        drop_tries();
+        return acquire_next();
+    }
+    tries_[result.call] = std::move(result.lease);
+    while (!tries_.empty() && tries_.begin()->second) {
+        outcome next{.lease = std::move(tries_.extract(tries_.begin()).mapped())};
+        on_part(next);
+    }
+}
+
+void multi_lock::drop_tries() {
+    for (const auto& [call, lease] : std::exchange(tries_, {})) {
+        if (lease)
+            operations().find_lease(lease->id())->release(no_call, lease->id().entry);
+        else if (operation* pending = operations().find(call))
+            pending->cancel(call);
+    }
+}
+
+void multi_lock::acquire_next() {
     asked_.key = keys_[parts_.size()];
     acquiring_ = new_inner_call();
     operations().launch<acquisition>(acquiring_, *services_, asked_);
 }
 
 void multi_lock::on_inner_outcome(outcome& result) {
+    if (tries_.contains(result.call))
+        return on_try(result);
     if (result.call == acquiring_)
         return on_part(result);
     if (result.call == refreshing_)
@@ -75,8 +115,10 @@ void multi_lock::on_part(outcome& result) {
     }
     parts_.push_back(std::move(result.lease));
     part->wait_lost(*part_watches_.insert(new_inner_call()).first, parts_.back()->id().entry);
+    if (!tries_.empty())
+        return;
     if (parts_.size() != keys_.size())
-        return start();
+        return acquire_next();
     if (terms_.auto_renew)
         return on_complete();
     refreshing_ = new_inner_call(); // Its one ttl starts now, however long it has waited.
@@ -90,7 +132,7 @@ void multi_lock::on_refresh(const outcome& result) {
         return on_loss();
     drop_parts();
     if (asked_.wait)
-        return start(); // Which waits through the outage.
+        return acquire_next(); // Which waits through the outage.
     complete({.call = id(), .code = result.code, .report = result.report});
     retire();
 }
@@ -120,7 +162,7 @@ void multi_lock::on_loss() {
     const bool was_held_up = pending != nullptr && pending->obstacle_so_far();
     drop_parts();
     if (asked_.wait && (was_held_up || ++slow_attempts_ < most_slow_attempts))
-        return start();
+        return acquire_next();
     complete(id(),
              {.code = errc::too_slow, .detail = "the first lock was lost before the last was won"},
              errc::too_slow);
@@ -128,6 +170,7 @@ void multi_lock::on_loss() {
 }
 
 void multi_lock::drop_parts() {
+    drop_tries();
     if (operation* pending = operations().find(acquiring_))
         pending->cancel(acquiring_);
     acquiring_ = refreshing_ = no_call;

@@ -17,8 +17,9 @@
 
 namespace redlock::core {
 
-/// Acquires several locks one after another, and then stands for them as one lease. All such calls
-/// take their keys in sorted order, so none can wait for another that waits for it.
+/// Acquires several locks, and then stands for them as one lease. All such calls wait for their
+/// keys in sorted order, and hold no later key meanwhile, so none can wait for another that waits
+/// for it.
 class multi_lock final : public operation, lease_calls {
 public:
     /// Throws `redlock::error`.
@@ -49,6 +50,9 @@ private:
         outcome worst{.release = release_status::released};
     };
 
+    void acquire_next();
+    void on_try(outcome& result);
+    void drop_tries();
     void on_part(outcome& result);
     void on_refresh(const outcome& result);
     void on_complete();
@@ -68,6 +72,11 @@ private:
     unsigned slow_attempts_ = 0;
     call_id acquiring_ = no_call;
     call_id refreshing_ = no_call;
+
+    /// Of all keys at once, at the start. A try has its lease here until those before it have
+    /// theirs.
+    std::map<call_id, std::shared_ptr<lease_state>> tries_;
+
     std::vector<std::shared_ptr<lease_state>> parts_;
     std::set<call_id> part_watches_;
     std::vector<call_id> loss_watchers_;

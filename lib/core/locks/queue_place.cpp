@@ -21,10 +21,11 @@ constexpr duration quick_pace = milliseconds{20};
 } // namespace
 
 queue_place::queue_place(scheduler& operations, node_set& nodes, claim_source& claims,
-                         const line_place& waiter, milliseconds ttl)
+                         lock_table& table, const line_place& waiter, milliseconds ttl)
     : operations_{&operations},
       nodes_{&nodes},
       claims_{&claims},
+      table_{&table},
       waiter_{&waiter},
       ttl_{std::min(ttl, longest_grant)},
       is_short_{ttl_ < ttl},
@@ -52,10 +53,21 @@ void queue_place::enter() {
 
 void queue_place::poll() {
     subscribed_ = nodes_->hears_notices();
-    std::string terms =
-        subscribed_ ? wire::write_terms(ttl_, {waiter_->call(), attempt_, now().time_since_epoch()},
-                                        nodes_->channel())
-                    : wire::write_terms(std::min(ttl_, longest_silent_grant), {}, {});
+    wire::wait_request asked{waiter_->call(), attempt_, now().time_since_epoch()};
+    if (waiter_->asked().fence) {
+        // Anew each time: an old proposal could be below fences that the nodes have since
+        // forgotten.
+        const auto [first, spare] = claims_->propose_fence(
+            nodes_->clock(), table_->line_of(*waiter_).turns_after(*waiter_));
+        fence_ = first;
+        spare_fences_ = spare;
+        asked.counter = wire::fence_counter(claim_->key);
+        asked.fence = fence_ + spare_fences_;
+    }
+    recorded_.reset();
+    std::string terms = subscribed_
+                            ? wire::write_terms(ttl_, asked, nodes_->channel())
+                            : wire::write_terms(std::min(ttl_, longest_silent_grant), asked, {});
     poll_ = {nodes_->start(claim_, ask::wait{ttl_, ticket_, std::move(terms)}), *this};
     const duration pace = subscribed_ ? slow_pace : quick_pace;
     next_poll_ = now() + env().random.between(pace * 3 / 4, pace);
@@ -69,6 +81,7 @@ void queue_place::on_answer(round& from, std::size_t node) {
         const time_point until =
             core::valid_until(from.started(), ttl_, env().settings.drift_factor);
         granted_until_.at(node) = std::max(granted_until_.at(node), until);
+        recorded_.set(node);
     }
     if (seen && seen->value == claim_->value) {
         see_grant(); // Also where it is no vote: the holder needs that node for its repair.
@@ -111,6 +124,11 @@ void queue_place::on_hand_off(const hand_off& heard) {
                                                    notice.lifetime, env().settings.drift_factor);
         granted_until_.at(heard.node) =
             std::max(granted_until_.at(heard.node), std::min(until, now() + ttl_));
+        if (notice.request.fence == fence_ + spare_fences_ &&
+            notice.counter < wire::fence_limit - 1) {
+            recorded_.set(heard.node);
+            poll_.get()->see_counter(notice.counter);
+        }
     }
     // What notices cannot settle, a poll can.
     if (!heard.is_vote || valid_until() != long_ago)
@@ -137,18 +155,26 @@ time_point queue_place::valid_until() const {
         .value_or(long_ago);
 }
 
+/// As for an attempt, the proposal stands if it beat the counters of a quorum that had the key.
+std::uint64_t queue_place::settled_fence() const noexcept {
+    return nodes_->voters().is_quorum(recorded_.count()) && poll_.get()->largest_counter() < fence_
+               ? fence_
+               : 0;
+}
+
 std::optional<grant> queue_place::won() const {
     const round& latest = *poll_.get();
     const time_point until = valid_until();
     if (latest.answers().tally() == verdict::won)
-        return grant{claim_, latest.answers(), latest.started(), until, 0, is_short_};
+        return grant{claim_,          latest.answers(), latest.started(), until,
+                     settled_fence(), is_short_,        spare_fences_};
 
     if (until < now() + (ttl_ / 2))
         return std::nullopt;
     answers votes{nodes_->size()};
     for (std::size_t node = 0; node != votes.size(); ++node)
         votes[node] = granted_until_.at(node) >= until ? answer::granted : answer::pending;
-    return grant{claim_, votes, now(), until, 0, true};
+    return grant{claim_, votes, now(), until, settled_fence(), true, spare_fences_};
 }
 
 /// Whether the nodes have terms that no longer fit this client's subscriptions.

@@ -4,12 +4,15 @@
 #include "core/locks/claim_source.hpp"
 #include "core/locks/grant.hpp"
 #include "core/locks/line.hpp"
+#include "core/locks/lock_table.hpp"
 #include "core/locks/scheduler.hpp"
 #include "core/nodes/node_set.hpp"
 
 #include <redlock/error.hpp>
 
+#include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -22,7 +25,7 @@ namespace redlock::core {
 class queue_place final : round_observer {
 public:
     /// `waiter` must outlive it. With no ticket there, it goes to the back.
-    queue_place(scheduler& operations, node_set& nodes, claim_source& claims,
+    queue_place(scheduler& operations, node_set& nodes, claim_source& claims, lock_table& table,
                 const line_place& waiter, milliseconds ttl);
     queue_place(const queue_place&) = delete;
     queue_place& operator=(const queue_place&) = delete;
@@ -30,7 +33,13 @@ public:
 
     void on_hand_off(const hand_off& heard);
 
+    /// It has a fence if the nodes that granted it have also recorded the latest one proposed.
     [[nodiscard]] std::optional<grant> won() const;
+
+    /// One to propose if not. Were it read from the clock, it would pass those of all who wait.
+    [[nodiscard]] std::uint64_t next_fence() const noexcept {
+        return std::max(fence_ + spare_fences_, poll_.get()->largest_counter()) + 1;
+    }
 
     /// Asks or yields if it is time to. Returns when that will next be.
     time_point advance();
@@ -61,12 +70,14 @@ private:
 
     [[nodiscard]] bool is_out_of_date() const noexcept;
     [[nodiscard]] time_point valid_until() const;
+    [[nodiscard]] std::uint64_t settled_fence() const noexcept;
     [[nodiscard]] environment& env() const noexcept { return operations_->env(); }
     [[nodiscard]] time_point now() const noexcept { return env().now.steady; }
 
     scheduler* operations_;
     node_set* nodes_;
     claim_source* claims_;
+    lock_table* table_;
     const line_place* waiter_;
     milliseconds ttl_; ///< Of its grants.
     bool is_short_;
@@ -81,6 +92,9 @@ private:
 
     // Of the latest poll.
     watched_round poll_;
+    std::uint64_t fence_ = 0;
+    std::uint16_t spare_fences_ = 0;
+    std::bitset<max_nodes> recorded_; ///< The nodes that granted, and then recorded the fence.
     bool subscribed_ = false;
     time_point next_poll_ = never;
 

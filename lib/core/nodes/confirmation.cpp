@@ -41,6 +41,12 @@ std::size_t confirmation::needed() const noexcept {
     return sentinels_ != 0 ? count_ : (count_ + 1) / 2;
 }
 
+void confirmation::reconnect(time_point now) noexcept {
+    if (by_replicas()) // The address may now lead to another server.
+        words_.clear();
+    listen_anew(now);
+}
+
 void confirmation::listen_anew(time_point now) noexcept {
     listening_since_ = now;
     has_hurried_ = false;
@@ -63,6 +69,7 @@ void confirmation::follow(const finding& found, time_point now) {
         next.named_at = asked_at;
     }
     count_ = found.witnesses;
+    reported_sentinels_ = found.reported_sentinels;
     agreeing_ = found.agreeing;
     hopeful_ = found.hopeful;
     health_ = found.health;
@@ -75,10 +82,13 @@ wire::witness_request confirmation::request(time_point now) {
     has_untold_ = false;
     if (!is_enabled_)
         return {};
+    const verdict current = judge(now);
+    const bool is_settled = current.state == node_state::voting &&
+                            current.since < now - (2 * (word_lasts + longest_hold_));
     if (by_replicas()) // What one address declares does not count for other clients.
-        return {declared_ ? declared : replicas, std::to_string(declared_ ? 0 : count_)};
-    std::string tokens =
-        kind_ == witness_kind::sentinels ? fmt::format("{} {} ", count_, agreeing_) : "0 0 ";
+        return {declared_ ? declared : replicas,
+                fmt::format("{:d} {}", is_settled, declared_ ? 0 : count_)};
+    std::string tokens = fmt::format("{:d} {} {} ", is_settled, reported_sentinels_, agreeing_);
     for (const word& each : words_)
         tokens += fmt::format("{} {} ", each.token, each.continues);
     return {named, std::move(tokens)};
@@ -172,6 +182,10 @@ std::string confirmation::why_unconfirmed(time_point now) const {
     }
     std::string text = fmt::format("{} of {} {} name it as master and {} must", confirming,
                                    witnesses(), to_string(kind_), needed());
+    if (sentinels_ > count_) {
+        return text + "; if the missing ones are gone for good, delete the field sentinels of the "
+                      "master's key __redlock__:marker";
+    }
     const auto first = std::ranges::find(health_, false, &witness_health::confirms);
     return first == health_.end() ? text
                                   : fmt::format("{}; {}: {}", text, first->address, first->detail);

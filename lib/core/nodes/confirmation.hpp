@@ -44,7 +44,7 @@ public:
     void follow(const finding& found, time_point now);
 
     /// For a new connection.
-    void listen_anew(time_point now) noexcept;
+    void reconnect(time_point now) noexcept;
 
     /// What to put in a probe that goes to the node now.
     [[nodiscard]] wire::witness_request request(time_point now);
@@ -89,6 +89,7 @@ private:
     [[nodiscard]] bool by_replicas() const noexcept { return kind_ == witness_kind::replicas; }
     [[nodiscard]] std::size_t witnesses() const noexcept;
     [[nodiscard]] std::size_t needed() const noexcept;
+    void listen_anew(time_point now) noexcept;
     void hear_replicas(const wire::probe& seen, time_point asked_at, time_point now);
 
     witness_kind kind_;
@@ -98,6 +99,7 @@ private:
     std::vector<word> words_;
     std::vector<witness_health> health_;
     std::size_t count_ = 0;
+    std::size_t reported_sentinels_ = 0;
     std::size_t agreeing_ = 0;
     std::size_t hopeful_ = 0;
     bool has_untold_ = false;

@@ -240,7 +240,11 @@ finding directory::find(std::size_t partition) {
     if (std::optional<wire::endpoint> named =
             is_checked_ ? likeliest_master(partition) : std::nullopt)
         master = std::move(named);
-    finding found{.witnesses = count_, .agreeing = heard_lately().size()};
+    finding found{.witnesses = count_};
+    for (const witness* each : is_cluster() ? std::vector<const witness*>{} : heard_lately()) {
+        found.reported_sentinels = std::max(found.reported_sentinels, each->said().witnesses);
+        ++found.agreeing;
+    }
     if (!master) {
         found.problem = why_no_master(partition);
         return found;

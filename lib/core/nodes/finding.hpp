@@ -35,11 +35,13 @@ struct finding {
 
     std::vector<naming> namings{};
 
-    // How many witnesses there are; how many have lately said that there are no more; and how many
-    // name this master or may be about to.
+    // How many witnesses there are, and how many of them name this master or may be about to.
     std::size_t witnesses = 0;
-    std::size_t agreeing = 0;
     std::size_t hopeful = 0;
+
+    // The most Sentinels that any has lately said there are, and how many have been heard.
+    std::size_t reported_sentinels = 0;
+    std::size_t agreeing = 0;
 
     std::vector<witness_health> health{};
 };

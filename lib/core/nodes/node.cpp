@@ -81,7 +81,7 @@ void node::connect() {
     known_ = {};
     prober_.reconnect();
     guard_.reconnect();
-    witnesses_.listen_anew(now());
+    witnesses_.reconnect(now());
     replies_until_removed_ = 0;
     enter(stage::connecting);
 }
@@ -253,7 +253,7 @@ void node::received(std::string_view bytes) {
 
 void node::on_reply(const wire::reply& from) {
     if (replies_until_removed_ != 0)
-        return skip_reply();
+        return skip_reply(from);
     const step asked = pipeline_.next();
     const bool refused = from.type == wire::reply_type::error;
     if (refused && wire::is_redirection(from.text) && (is_directed() || witnesses_.applies()))
@@ -271,7 +271,7 @@ void node::on_reply(const wire::reply& from) {
     } else if (asked == step::info || asked == step::last_info_for_probe) {
         prober_.on_info(asked, from, probed());
     } else if (asked == step::removal) {
-        migrating_at_ = long_ago;
+        on_removal(from);
     } else if (asked == step::ignored ||
                (asked == step::write_check && !(refused && wire::is_write_refusal(from.text)))) {
         return;
@@ -314,11 +314,17 @@ void node::remove_marker() {
     pipeline_.expect(step::removal);
 }
 
+/// ASK says that the marker is not there.
+void node::on_removal(const wire::reply& from) {
+    if (from.type != wire::reply_type::error || wire::is_migration(from.text))
+        migrating_at_ = long_ago;
+}
+
 /// Calls end only after the removal, since a program may exit as soon as they do.
-void node::skip_reply() {
+void node::skip_reply(const wire::reply& from) {
     if (--replies_until_removed_ != 0)
         return;
-    migrating_at_ = long_ago;
+    on_removal(from);
     drop({answer::unconfirmed,
           "its hash slot is migrating; finish that, or run redis-cli --cluster fix"});
 }

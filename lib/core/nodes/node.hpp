@@ -109,7 +109,8 @@ private:
     void on_redirection(std::string_view error_reply);
     void check_again();
     void remove_marker();
-    void skip_reply();
+    void on_removal(const wire::reply& from);
+    void skip_reply(const wire::reply& from);
     void on_answers(const wire::reply& from);
     void on_probe(step asked, time_point asked_at, const wire::probe& seen);
     void note_health(time_point asked_at, const wire::probe& seen);

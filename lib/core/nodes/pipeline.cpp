@@ -24,7 +24,9 @@ holder read_holder(std::span<const wire::element> sighting) {
 
 /// Zero for a reply that is not cut into equal parts.
 std::size_t elements_per_lock(const round& asked) {
-    if (asked.asks<ask::wait, ask::revoke, ask::inspect>())
+    if (asked.asks<ask::wait>())
+        return 5;
+    if (asked.asks<ask::revoke, ask::inspect>())
         return 4;
     return asked.asks<ask::acquire, ask::fill, ask::scan, ask::sift>() ? 0 : 1;
 }
@@ -150,7 +152,7 @@ answer pipeline::read_sighting(round& asked, std::span<const wire::element> sigh
     }
     const bool is_ours = asked.asks<ask::wait>() && seen.value == asked.claim().value;
     asked.add({.node = node_, .holder = std::move(seen)});
-    return is_ours ? answer::granted : answer::held;
+    return is_ours ? read_counter(asked, sighting[4]) : answer::held;
 }
 
 void pipeline::confirm_votes(vote_window counted) {

@@ -11,13 +11,14 @@ for i = 1, #wanted do
   usual = usual and values[i + 1] == wanted[i]
 end
 if usual and values[1] then
-  usual = redis.call('EXISTS', unpack(KEYS, #wanted + 3)) == 0
+  usual = redis.call('EXISTS', unpack(KEYS, #wanted + 4)) == 0
 end
 if usual then
   return redis.call('DEL', unpack(KEYS, 2, #wanted + 1)) * (values[1] and -1 or 1)
 end
 
 --#include holders.lua
+--#include fence.lua
 --#include queue.lua
 local held = {}
 for i = 1, #wanted do

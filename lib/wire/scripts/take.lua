@@ -3,8 +3,8 @@
 -- ARGV: value, ttl, slot and token for each lock.
 -- Returns, for each lock, its counter as it was, or -1 if it is refused.
 --#include holders.lua
---#include queue.lua
 --#include fence.lua
+--#include queue.lua
 local counters = {}
 for i = 1, #ARGV / 4 do
   local key = KEYS[i + 2]

@@ -2,8 +2,9 @@
 -- KEYS: the flag, the locks, then the keys of their queues.
 -- ARGV: how long an entry lasts; then for each lock the value, the ttl, the ticket, and the rest
 -- of the terms: "GRANTED-TTL REQUEST CHANNEL".
--- Returns a sighting of each lock.
+-- Returns for each lock a sighting, and its fence counter as it was if the caller has the lock.
 --#include holders.lua
+--#include fence.lua
 --#include queue.lua
 --#include sighting.lua
 local found, patience = {}, ARGV[1]
@@ -45,5 +46,6 @@ for i = 1, (#ARGV - 1) / 4 do
     end
   end
   add_sighting(found, key, value, math.abs(ticket), holder)
+  found[#found + 1] = found[#found - 2] == value and raise_for(rest) or 0
 end
 return found

@@ -20,6 +20,12 @@ local function leave(key, value)
   end
 end
 
+-- Records the fence that a waiter's request proposes, if any. Returns the counter as it was.
+local function raise_for(request)
+  local slot, token = string.match(request, ':(%d+)=(%d+)@')
+  return slot and raise(slot, token) or 0
+end
+
 -- In a cluster, PUBLISH would go to every node.
 local function publish(channel, message)
   local in_shard = string.find(channel, '__redlock__:shard-notices:', 1, true)
@@ -37,9 +43,10 @@ end
 -- caller. Returns whether a newcomer would have to wait behind one.
 --
 -- A grant is never taken back once its notice is out, whatever PUBLISH counts: a replica may pass
--- the notice on. A request that ends in @ asks to be checked on first, and for the marker's PTTL.
+-- the notice on. A request that ends in @ asks to be checked on first, and for the marker's PTTL
+-- and the fence counter.
 local function hand_on(key, caller)
-  local queue, marker = queue_of(key), string.sub(KEYS[1], 1, -8) .. 'marker'
+  local queue, marker = queue_of(key), own_prefix .. 'marker'
   while true do
     local head = redis.call('ZRANGE', queue, 0, 0)[1]
     if not head then
@@ -57,8 +64,8 @@ local function hand_on(key, caller)
         drop(key, head)
         granted = false
       else
-        local clock = checked and string.format('%.0f', redis.call('PTTL', marker)) or ''
-        publish(channel, string.format('%s%s %.0f %s', request, clock, now() - asked_at + ttl,
+        local readings = checked and string.format('%.0f:%.0f', redis.call('PTTL', marker), raise_for(request)) or ''
+        publish(channel, string.format('%s%s %.0f %s', request, readings, now() - asked_at + ttl,
                                        redis.call('HGET', marker, 'epoch') or ''))
       end
     end

@@ -1,10 +1,13 @@
 -- Keeps in the marker since when each witness has named this server as master, so that a client
 -- need not have watched for that long itself.
--- ARGV 6 and 7 are one of these:
+-- ARGV 7 starts with 1 if the caller has long seen this server confirmed, and otherwise with 0.
+-- ARGV 6 and the rest of that are one of these:
 --   "replicas", and the most that the caller has seen
 --   "declared", for a caller that knows how many replicas there are
 --   "named", and: how many Sentinels there are and how many say so, or 0 twice in a cluster; then
 --   for each witness the token of its word, and the token that this one continues or "-"
+
+local is_settled, witness_arguments = string.match(ARGV[7], '^(%d) (.*)')
 
 local function read_ages(name)
   local since, order = {}, {}
@@ -12,36 +15,6 @@ local function read_ages(name)
     since[token], order[#order + 1] = math.min(now, time), token
   end
   return since, order
-end
-
--- A Sentinel that was reset knows of no other. So their number falls only if a majority says so.
-local function note_sentinels(count, agreeing)
-  local known = tonumber(redis.call('HGET', marker, 'sentinels')) or 0
-  if count > known or (count < known and 2 * agreeing > known) then
-    redis.call('HSET', marker, 'sentinels', count)
-  end
-end
-
--- Other clients may reach other witnesses, so some of the tokens that are not given are kept too.
-local function note_tokens()
-  local count, agreeing, tokens = string.match(ARGV[7], '^(%d+) (%d+) (.*)')
-  note_sentinels(tonumber(count), tonumber(agreeing))
-  local since, order = read_ages('witnesses')
-  local words, stored, is_given = {}, {}, {}
-  for token, earlier in string.gmatch(tokens, '(%S+) (%S+)') do
-    since[token], is_given[token] = math.min(since[token] or now, since[earlier] or now), true
-    words[#words + 1] = {token, now - since[token], 0}
-    stored[#stored + 1] = token .. ' ' .. digits(since[token])
-  end
-  for _, token in ipairs(order) do
-    if #stored < 64 and not is_given[token] then
-      stored[#stored + 1] = token .. ' ' .. digits(since[token])
-    end
-  end
-  if #stored > 0 then
-    redis.call('HSET', marker, 'witnesses', table.concat(stored, ' '))
-  end
-  return 0, words
 end
 
 -- The addresses of all that replicate from this server. For each that is a working replica, and no
@@ -62,10 +35,46 @@ local function list_replicas(replication)
   return names, acknowledged, working
 end
 
+-- A Sentinel that was reset knows of no other. So their number falls only if a majority says so.
+local function note_sentinels(count, agreeing, replication)
+  local known, replicas = unpack(redis.call('HMGET', marker, 'sentinels', 'replicas'))
+  known = tonumber(known) or 0
+  -- For clients that have this server's plain address, and may first see it when it is cut off.
+  local working = select(3, list_replicas(replication))
+  if count > 0 and working > (tonumber(replicas) or 0) then
+    redis.call('HSET', marker, 'replicas', working)
+  end
+  if count > known or (count < known and 2 * agreeing > known) then
+    redis.call('HSET', marker, 'sentinels', count)
+  end
+end
+
+-- Other clients may reach other witnesses, so some of the tokens that are not given are kept too.
+local function note_tokens(replication)
+  local count, agreeing, tokens = string.match(witness_arguments, '^(%d+) (%d+) (.*)')
+  note_sentinels(tonumber(count), tonumber(agreeing), replication)
+  local since, order = read_ages('witnesses')
+  local words, stored, is_given = {}, {}, {}
+  for token, earlier in string.gmatch(tokens, '(%S+) (%S+)') do
+    since[token], is_given[token] = math.min(since[token] or now, since[earlier] or now), true
+    words[#words + 1] = {token, now - since[token], 0}
+    stored[#stored + 1] = token .. ' ' .. digits(since[token])
+  end
+  for _, token in ipairs(order) do
+    if #stored < 64 and not is_given[token] then
+      stored[#stored + 1] = token .. ' ' .. digits(since[token])
+    end
+  end
+  if #stored > 0 then
+    redis.call('HSET', marker, 'witnesses', table.concat(stored, ' '))
+  end
+  return 0, words
+end
+
 local function note_replicas(replication, stats)
   local names, acknowledged, working = list_replicas(replication)
   local known, known_syncs, marked = unpack(redis.call('HMGET', marker, 'replicas', 'syncs', 'since'))
-  local before = math.max(known or 0, ARGV[7])
+  local before = math.max(known or 0, witness_arguments)
   -- A server that loads its own snapshot can also look as if it had been a replica.
   if before == 0 and has_been_replica(replication) and has_run({'replicaof', 'slaveof'}) then
     before = 1
@@ -100,9 +109,9 @@ end
 -- A new master has only an old copy of the terms, which may expire while their clients still use
 -- the old master. So their longest hold is kept in KEYS[4], and it shrinks only once the wait that
 -- follows a change is over.
-local function note_longest_hold(in_use, youngest)
+local function note_longest_hold(in_use)
   local longest = tonumber(redis.call('MGET', KEYS[4])[1]) or 0
-  if in_use > longest or (in_use > 0 and in_use < longest and youngest > 10000 + 2 * longest) then
+  if in_use > longest or (in_use > 0 and in_use < longest and is_settled == '1') then
     longest = in_use
     redis.call('SET', KEYS[4], digits(longest))
   end
@@ -117,11 +126,10 @@ local function check_witnesses(replication, stats, hold_in_use)
   if ARGV[6] ~= 'named' and replicas == 0 then
     return 0, 0, '', 0
   end
-  local lines, youngest = {}, nil
+  local lines = {}
   for i, word in ipairs(words) do
     lines[i] = word[1] .. ' ' .. digits(word[2]) .. ' ' .. digits(word[3])
-    youngest = math.min(youngest or word[2], word[2])
   end
   return replicas, tonumber(redis.call('HGET', marker, 'sentinels')) or 0, table.concat(lines, '\n'),
-         note_longest_hold(hold_in_use, youngest or 0)
+         note_longest_hold(hold_in_use)
 end
