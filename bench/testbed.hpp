@@ -57,7 +57,10 @@ public:
         return own_ && own_->what() == support::deployment::kind::cluster;
     }
 
-    void fail_over(std::size_t hash_slot) const { own_.value().fail_over(hash_slot); }
+    void fail_over(std::size_t hash_slot) const {
+        if (own_)
+            own_->fail_over(hash_slot);
+    }
 
     /// How many commands each shard of a cluster has run.
     [[nodiscard]] std::vector<double> work_of_shards() const;

@@ -33,6 +33,7 @@ add_library(redlock
   core/nodes/fault.cpp
   core/nodes/handshake.cpp
   core/nodes/node.cpp
+  core/nodes/node_replies.cpp
   core/nodes/node_set.cpp
   core/nodes/node_status.cpp
   core/nodes/pipeline.cpp

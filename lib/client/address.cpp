@@ -178,12 +178,12 @@ void read_parameters(const boost::urls::url_view& url, core::node_address& addre
             address.database = parse_number<unsigned>(value, "has ?db= with no number");
         } else if (name == "sentinel_username" && address.group) {
             address.group->user = value;
-        } else {
-            require(name == "sentinel_password" && address.group,
-                    address.group
-                        ? "has a parameter other than sentinel_username and sentinel_password"
-                        : "has a parameter other than replicas, and for a Unix socket db");
+        } else if (name == "sentinel_password" && address.group) {
             address.group->password = value;
+        } else {
+            throw std::invalid_argument{
+                address.group ? "has a parameter other than sentinel_username and sentinel_password"
+                              : "has a parameter other than replicas, and for a Unix socket db"};
         }
     }
 }

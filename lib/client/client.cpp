@@ -113,7 +113,7 @@ client& client::operator=(client&& other) noexcept {
     return *this;
 }
 
-client::~client() {
+client::~client() { // NOLINT(bugprone-exception-escape): only for lack of memory.
     detail::submit(self_, core::close_command{});
 }
 

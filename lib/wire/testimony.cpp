@@ -72,6 +72,12 @@ void read_slots(std::span<const std::string_view> ranges, const named_master& ow
 
 } // namespace
 
+std::string to_string(const endpoint& server) {
+    const bool bracketed = server.host.find(':') != std::string::npos;
+    return bracketed ? fmt::format("[{}]:{}", server.host, server.port)
+                     : fmt::format("{}:{}", server.host, server.port);
+}
+
 void write_sentinel_id(std::string& out) {
     write_command(out, "SENTINEL", "MYID");
 }

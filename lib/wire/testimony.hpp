@@ -20,6 +20,8 @@ struct endpoint {
     bool operator==(const endpoint&) const = default;
 };
 
+std::string to_string(const endpoint& server);
+
 struct named_master {
     endpoint address;
 

@@ -58,21 +58,15 @@ std::vector<node_address> checked_nodes(std::vector<node_address> nodes) {
     return nodes;
 }
 
-std::string label_of(const wire::endpoint& server) {
-    const bool bracketed = server.host.find(':') != std::string::npos;
-    return bracketed ? fmt::format("[{}]:{}", server.host, server.port)
-                     : fmt::format("{}:{}", server.host, server.port);
-}
-
 } // namespace
 
 std::string node_address::label() const {
     if (port == 0)
         return database != 0 ? fmt::format("unix://{}?db={}", host, database) : "unix://" + host;
-    std::string text = label_of(endpoint());
+    std::string text = to_string(endpoint());
     if (group) {
         for (const wire::endpoint& sentinel : std::span{group->sentinels}.subspan(1))
-            text += ',' + label_of(sentinel);
+            text += ',' + to_string(sentinel);
         text += '/' + group->master_name;
     }
     return database != 0 ? fmt::format("{}/{}", text, database) : text;

@@ -241,7 +241,8 @@ void acquisition::on_inspection(const round& inspection) {
     // One that went with the attempt shows its key and its rivals', which are gone by now.
     if (const round_ptr early = std::exchange(early_inspection_, nullptr)) {
         const report shown = describe(nodes(), *early, {});
-        if (cause || !holder_has_quorum(shown) || shown.holder->value == claim_->value)
+        if (cause || !shown.holder || shown.holder->value == claim_->value ||
+            !holder_has_quorum(shown))
             return await(stage::inspecting, nodes().inspect(asked().key));
     }
     const boost::intrusive_ptr<const round> kept{&inspection};

@@ -122,18 +122,22 @@ void agreement::update() {
                  (is_undecided || awaits_replies(index)))
             each.standing.state = node_state::connecting;
 
-        const bool has_place = !env_->settings.restart_guard ||
-                               contains(each.placed, (*nodes_)[index].guard().epoch());
-        each.votes_until = has_place ? each.good_until : long_ago;
-        if (!announcing_) // No quorum is possible, and its answers only go into reports.
-            each.votes_until = never;
-        each.votes_until = std::min(each.votes_until, each.confirmed_until);
+        each.votes_until = std::min(terms_last_until(index), each.confirmed_until);
         const bool votes = (*nodes_)[index].is_ready() && each.standing.state == node_state::voting;
         agreed += votes && has_our_terms(each) ? 1U : 0U;
         starting_ = starting_ && !votes;
     }
     established_ = established_ || all().is_quorum(agreed);
     may_have_leases_ = may_have_leases_ || established_;
+}
+
+time_point agreement::terms_last_until(std::size_t index) const {
+    if (!announcing_) // No quorum is possible, and its answers only go into reports.
+        return never;
+    const member& each = members_[index];
+    const bool has_place =
+        !env_->settings.restart_guard || contains(each.placed, (*nodes_)[index].guard().epoch());
+    return has_place ? each.good_until : long_ago;
 }
 
 bool agreement::has_our_terms(const member& each) const noexcept {

@@ -147,6 +147,7 @@ private:
 
     [[nodiscard]] time_point now() const noexcept { return env_->now.steady; }
     [[nodiscard]] voters all() const noexcept { return voters{members_.size()}; }
+    [[nodiscard]] time_point terms_last_until(std::size_t index) const;
     [[nodiscard]] bool has_our_terms(const member& each) const noexcept;
     [[nodiscard]] bool is_before(time_point time) noexcept;
 

@@ -32,9 +32,16 @@ bool names(const witness& each, std::size_t partition, const wire::endpoint& mas
     return named && named->address == master;
 }
 
-/// Without a database, which only the master's connection selects.
-std::string label_of(const wire::endpoint& server) {
-    return node_address{server.host, server.port}.label();
+witness_health health_of(const witness& each, const std::optional<wire::named_master>& named,
+                         bool confirms) {
+    witness_health shown{to_string(each.address().endpoint()), confirms};
+    if (const std::optional<fault>& cause = each.problem())
+        shown.detail = cause->detail;
+    else if (each.said().id.empty())
+        shown.detail = "it has yet to answer";
+    else if (!confirms)
+        shown.detail = named ? "it names " + to_string(named->address) : "it names no master";
+    return shown;
 }
 
 } // namespace
@@ -122,7 +129,8 @@ void directory::check_cluster() {
     mismatch_.reset();
     const auto listed = witnesses_ | std::views::take(listed_);
     for (const witness& one : listed) {
-        if (one.problem() && one.problem()->detail.find("cluster support") != std::string::npos)
+        if (const auto& cause = one.problem();
+            cause && cause->detail.find("cluster support") != std::string::npos)
             mismatch_ = {answer::misconfigured, std::string{mixed_with_cluster}};
         for (const witness& other : listed) {
             if (is_fresh(one) && is_fresh(other) && knows_slots(one) && knows_slots(other) &&
@@ -252,26 +260,19 @@ finding directory::find(std::size_t partition) {
     found.master = model_.leading_to(*master);
     for (const witness* each : heard()) {
         const std::optional<wire::named_master>& named = each->said().masters.at(partition);
-        witness_health& shown =
-            found.health.emplace_back(witness_health{label_of(each->address().endpoint())});
-        if (named && named->address == *master) {
-            const std::string& id = each->said().id;
-            found.namings.push_back(
-                {id, fmt::format("{:.16}:{}", id, named->configuration_epoch), each->asked_at()});
-            found.hopeful += each->problem() ? 0U : 1U;
-            shown.confirms = is_fresh(*each);
-        }
-        if (each->problem())
-            shown.detail = each->problem()->detail;
-        else if (!shown.confirms)
-            shown.detail = named ? "it names " + label_of(named->address) : "it names no master";
+        const bool agrees = named && named->address == *master;
+        found.health.push_back(health_of(*each, named, agrees && is_fresh(*each)));
+        if (!named || !agrees)
+            continue;
+        const std::string& id = each->said().id;
+        found.namings.push_back(
+            {id, fmt::format("{:.16}:{}", id, named->configuration_epoch), each->asked_at()});
+        found.hopeful += each->problem() ? 0U : 1U;
     }
     for (const witness& each : witnesses_) {
         found.hopeful += is_unheard(each) ? 1U : 0U;
         if (each.is_assigned() && each.said().id.empty())
-            found.health.push_back(
-                {label_of(each.address().endpoint()), false,
-                 each.problem() ? each.problem()->detail : "it has yet to answer"});
+            found.health.push_back(health_of(each, std::nullopt, false));
     }
     return found;
 }

@@ -107,6 +107,7 @@ private:
     void send_probe();
     void on_reply(const wire::reply& from);
     void on_redirection(std::string_view error_reply);
+    void on_check(step asked, time_point asked_at, const wire::reply& from);
     void check_again();
     void remove_marker();
     void on_removal(const wire::reply& from);
