@@ -38,6 +38,18 @@ void eviction(stage& on) {
     allow_eviction(on, false);
 }
 
+/// `fail_over` leaves masters without replicas, which by default would not vote. It kills the old
+/// master first, so the restart guard alone must be enough.
+void do_without_witnesses(stage& on) {
+    on.settings.parameters = "?replicas=0";
+    on.clean_up = [&on] { restart_all(on); };
+}
+
+void failover(stage& on) {
+    do_without_witnesses(on);
+    at_each_extent(fail_over)(on);
+}
+
 void rolling_restart(stage& on) {
     on.start_usual_actors();
     roll_through_restarts(on, on.settings.quick ? majority : node_count);
@@ -49,6 +61,7 @@ void mixture(stage& on) {
                                flush_nodes,  fail_over,        disconnect_nodes,      partition,
                                lose_one_way, delay_past_lease, reset_connections,     kill_holder,
                                pause_holder, step_wall_clock};
+    do_without_witnesses(on);
     on.start_usual_actors();
     for (const std::size_t kind : on.dice.sample(on.settings.quick ? 2 : 5, kinds.size()))
         kinds.at(kind)(on, 1 + on.dice.below(node_count));
@@ -189,7 +202,7 @@ std::vector<scenario> on_independent_masters() {
             {"pause", at_each_extent(pause_nodes)},
             {"flush", at_each_extent(flush_nodes)},
             {"evict", eviction},
-            {"failover", at_each_extent(fail_over)},
+            {"failover", failover},
             {"disconnect", at_each_extent(disconnect_nodes)},
             {"partition", at_each_extent(partition)},
             {"one-way", at_each_extent(lose_one_way)},

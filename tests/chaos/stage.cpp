@@ -49,7 +49,7 @@ void stage::start(actor& who) {
         command.push_back(deployed->address() + settings.parameters);
     }
     for (std::size_t node = 0; !deployed && node != who.listed; ++node)
-        command.push_back(who.routes[node].address());
+        command.push_back(who.routes[node].address() + settings.parameters);
     who.process = std::make_unique<support::process>(command, support::process::output::captured);
     if (!who.process->read_line()) // From its first line on, it handles signals.
         throw std::runtime_error{"cannot start " + settings.worker_program.string()};

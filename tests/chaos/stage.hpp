@@ -48,7 +48,7 @@ struct stage_settings {
     /// One of those that worker.cpp lists.
     std::string workload = "lease";
 
-    /// What follows the address of a deployment.
+    /// What follows each address.
     std::string parameters{};
 };
 
