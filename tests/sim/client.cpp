@@ -34,9 +34,8 @@ client::client(const time& now, const client_options& options,
       routed_{addresses(servers)},
       clock_{clock},
       ip_{"192.0.2." + std::to_string(number % 256)},
-      engine_{{options, listed.empty() ? routed_ : std::move(listed)},
-              {"host", 1, {std::mt19937_64{number}(), 0}},
-              reading()} {
+      engine_{
+          {options, std::move(listed)}, {"host", 1, {std::mt19937_64{number}(), 0}}, reading()} {
     for (std::size_t node = 0; node != servers.size(); ++node)
         routes[node].server = servers[node];
 }

@@ -48,7 +48,7 @@ core::node_address address_of(std::size_t server);
 /// A process with the production engine in it. Calls take effect when the world next runs.
 class client {
 public:
-    /// It has a route to each of `servers`, and lists those unless `listed` has addresses.
+    /// It has a route to each of `servers`, and is given the addresses in `listed`.
     client(const time& now, const client_options& options, const std::vector<std::size_t>& servers,
            std::vector<core::node_address> listed, std::uint64_t number, drifting_clock clock);
 

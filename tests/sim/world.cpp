@@ -28,9 +28,13 @@ world::world(std::size_t node_count) {
 }
 
 client& world::add_client(const client_options& options, node_list listed, drifting_clock clock) {
-    return clients_.emplace_back(now_, options,
-                                 listed.empty() ? first(nodes.size()) : std::move(listed),
-                                 std::vector<core::node_address>{}, clients_.size() + 1, clock);
+    if (listed.empty())
+        listed = first(nodes.size());
+    std::vector<core::node_address> addresses;
+    for (const std::size_t server : listed)
+        addresses.emplace_back(address_of(server)).replicas = declared_replicas;
+    return clients_.emplace_back(now_, options, listed, std::move(addresses), clients_.size() + 1,
+                                 clock);
 }
 
 client& world::add_client_of(std::vector<core::node_address> listed, const client_options& options,

@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace redlock::sim {
@@ -60,6 +61,9 @@ public:
     [[nodiscard]] std::size_t lock_commands() const;
 
     std::deque<server> nodes;
+
+    /// What the addresses of new clients say of each node's replicas.
+    std::optional<std::size_t> declared_replicas;
 
     /// Extra delay for each thing sent.
     std::function<time()> jitter = [] { return time{}; };

@@ -22,6 +22,10 @@ scene::scene(std::uint64_t seed, bool restart_guard)
               .restart_guard = restart_guard},
       names{"lock"},
       longest_latency_{dice.one_of({200us, 1000us, 4000us})} {
+    // The wait for witnesses is longer than most runs, which would leave the restart guard
+    // untested.
+    if (seed % 4 != 0)
+        all.declared_replicas = 0;
     choose_names_and_faults();
 }
 

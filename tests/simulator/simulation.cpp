@@ -33,6 +33,8 @@ std::vector<std::size_t> settle(scene& run) {
     // keys of dead holders and of late acquires expire, and so do the terms of others.
     run.all.run_for(run.max_ttl + (3 * run.node_timeout) + 1s + (run.max_ttl * 3 / 2) +
                     core::agreement::good_for);
+    if (run.all.nodes[0].redis().config.has_replicas && run.all.declared_replicas != 0U)
+        run.all.run_for(core::word_lasts * 3 / 2);
     return working;
 }
 

@@ -91,6 +91,25 @@ BOOST_AUTO_TEST_CASE(fences_rise_through_the_turns_and_the_nodes_know_the_last) 
         BOOST_TEST(std::stoull(node.redis().execute(read).text) >= scene.calls[49]->lease->fence());
 }
 
+BOOST_AUTO_TEST_CASE(a_fence_that_takes_a_second_round_trip_also_sets_its_turns_aside) {
+    world scene;
+    client& own = scene.connected_client();
+    client& other = scene.connected_client();
+    const call blocking = scene.await(other.acquire("lock"));
+    const std::array calls{own.acquire("lock", {.fence = true}),
+                           own.acquire("lock", {.fence = true})};
+    scene.run_for(50ms);
+    const std::string field = std::to_string(wire::fence_counter("lock"));
+    for (server& node : scene.nodes)
+        node.redis().execute({"HSET", "__redlock__:fences", field,
+                              std::to_string((wall_origin + scene.now()) / 1us)});
+    other.release(blocking);
+    own.release(scene.await(calls[0]));
+    BOOST_TEST(scene.await(calls[1])->lease->value() == calls[0]->lease->value());
+    BOOST_TEST(scene.nodes[0].redis().execute({"HGET", "__redlock__:fences", field}).text ==
+               std::to_string(calls[1]->lease->fence()));
+}
+
 BOOST_AUTO_TEST_CASE(a_caller_for_whom_no_fence_was_set_aside_gets_no_turn) {
     world scene;
     client& own = scene.connected_client();
