@@ -17,8 +17,9 @@ std::string of_one_master(const failover_health& failover) {
     if (failover.kind == witness_kind::replicas)
         return fmt::format("It survives the loss of any {} of its {} servers", spare,
                            failover.witness_count + 1);
-    return fmt::format("It survives a failover, and the loss of {} of its {} {}", spare,
-                       failover.witness_count, to_string(failover.kind));
+    return fmt::format(
+        "It survives the loss of a master that has a replica, and of {} of its {} {}", spare,
+        failover.witness_count, to_string(failover.kind));
 }
 
 } // namespace
