@@ -1,6 +1,7 @@
 #include "subjects.hpp"
 
 #include <redlock/error.hpp>
+#include <redlock/mutex.hpp>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
@@ -19,7 +20,8 @@ namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
 acquire_options options_for(const workload& load, bool fence) {
-    acquire_options options{.fence = fence, .shared = load.shape == shape::shared};
+    acquire_options options{
+        .fence = fence, .shared = load.shape == shape::shared, .linger = load.linger};
     if (load.shape == shape::slots)
         options.slots = std::min(2 * load.all_callers(), max_slots);
     return options;
@@ -78,6 +80,35 @@ struct coroutine_caller {
     acquire_options options;
 };
 
+/// The plain cycle, as a chain of completion handlers.
+struct callback_caller {
+    void start() const {
+        const auto due = timing->next_cycle(number);
+        if (!due)
+            return (*done)(nullptr);
+        locks->async_acquire(timing->next_name(), *options,
+                             [self = *this, due = *due](error_code code, lease held) {
+                                 self.on_acquired(code, held, due);
+                             });
+    }
+
+    void on_acquired(error_code code, lease& held, clock::time_point due) const {
+        if (code)
+            throw error{held.report()};
+        timing->acquired(number, due, clock::now());
+        held.async_release([self = *this](error_code, release_status status) {
+            check_release(status);
+            self.start();
+        });
+    }
+
+    client* locks;
+    const acquire_options* options;
+    measurement* timing;
+    std::size_t number;
+    const std::function<void(const std::exception_ptr&)>* done;
+};
+
 void call_blocking(blocking_client& locks, const workload& load, measurement& timing,
                    std::size_t number) {
     const acquire_options options = options_for(load, false);
@@ -97,6 +128,21 @@ void call_blocking(blocking_client& locks, const workload& load, measurement& ti
             check_refusal(held);
         else
             check_release(locks.release(held));
+        std::this_thread::sleep_for(load.rest);
+    }
+}
+
+/// As a program would that guards its data with a `redlock::mutex`, which always has a fence.
+void call_mutex(blocking_client& locks, const workload& load, measurement& timing,
+                std::size_t number) {
+    const acquire_options options = options_for(load, true);
+    while (const auto due = timing.next_cycle(number)) {
+        {
+            redlock::mutex guarded{locks, timing.next_name(), options};
+            const std::scoped_lock guard{guarded};
+            timing.acquired(number, *due, clock::now());
+            std::this_thread::sleep_for(load.hold);
+        }
         std::this_thread::sleep_for(load.rest);
     }
 }
@@ -135,8 +181,7 @@ void await_votes(const client& locks, const std::function<void()>& pass_time) {
     }
 }
 
-round_result run_coroutines(const testbed& bed, const workload& load, bool fence,
-                            std::size_t threads) {
+round_result run_async(const testbed& bed, const workload& load, async_style style) {
     asio::io_context io;
     std::deque<client> clients;
     while (clients.size() != load.clients)
@@ -150,25 +195,29 @@ round_result run_coroutines(const testbed& bed, const workload& load, bool fence
     std::vector<coroutine_caller> callers;
     callers.reserve(clients.size());
     for (client& each : clients)
-        callers.push_back({&each, &load, &timing, options_for(load, fence)});
+        callers.push_back({&each, &load, &timing, options_for(load, style.fence)});
     std::atomic<std::size_t> running = load.all_callers();
     std::exception_ptr first_failure;
     std::once_flag failed;
+    const std::function on_done = [&](const std::exception_ptr& failure) {
+        if (failure)
+            std::call_once(failed, [&] { first_failure = failure; });
+        if (--running != 0)
+            return;
+        bed.end_round();
+        for (client& each : clients)
+            each.async_close([](error_code) {});
+    };
     for (std::size_t number = 0; number != load.all_callers(); ++number) {
-        asio::co_spawn(io, callers[number / load.callers].run(number),
-                       [&](const std::exception_ptr& failure) {
-                           if (failure)
-                               std::call_once(failed, [&] { first_failure = failure; });
-                           if (--running != 0)
-                               return;
-                           bed.end_round();
-                           for (client& each : clients)
-                               each.async_close([](error_code) {});
-                       });
+        const coroutine_caller& caller = callers[number / load.callers];
+        if (style.callbacks)
+            callback_caller{caller.locks, &caller.options, &timing, number, &on_done}.start();
+        else
+            asio::co_spawn(io, caller.run(number), on_done);
     }
     {
         std::vector<std::jthread> others;
-        while (others.size() + 1 < threads)
+        while (others.size() + 1 < style.threads)
             others.emplace_back([&] { io.run(); });
         io.run();
     }
@@ -177,7 +226,8 @@ round_result run_coroutines(const testbed& bed, const workload& load, bool fence
     return timing.finish();
 }
 
-round_result run_blocking(const testbed& bed, const workload& load) {
+round_result run_blocking(const testbed& bed, const workload& load, bool by_mutex) {
+    const auto call = by_mutex ? call_mutex : call_blocking;
     std::deque<blocking_client> clients;
     while (clients.size() != load.clients)
         await_votes(clients.emplace_back(bed.options).async(),
@@ -192,7 +242,7 @@ round_result run_blocking(const testbed& bed, const workload& load) {
     try {
         for (std::size_t number = 0; number != load.all_callers(); ++number) {
             callers.push_back(std::async(std::launch::async, [&, started, number] {
-                call_blocking(clients[number / load.callers], load, *started.get(), number);
+                call(clients[number / load.callers], load, *started.get(), number);
             }));
         }
         bed.begin_round();

@@ -37,6 +37,7 @@ struct choices {
     bench::transport transport = transport::tcp;
     std::optional<interval> hold;
     std::optional<interval> rest;
+    std::optional<interval> linger;
     std::optional<interval> duration;
     std::optional<interval> round_trip;
     double rate = 0;
@@ -93,6 +94,8 @@ void add_options(CLI::App& app, choices& given) {
                       "One round of this length, instead of many short ones");
     cli::add_duration(app, "--hold", given.hold, "How long each lock is held");
     cli::add_duration(app, "--rest", given.rest, "Between a caller's cycles");
+    cli::add_duration(app, "--linger", given.linger,
+                      "How long a released lock stays with its client");
     app.add_option("--names", given.names, "Draw each name at random from this many")
         ->check(up_to(1'000'000));
     app.add_option("--name-size", given.name_size, "In bytes")->check(up_to(8000));
@@ -115,15 +118,16 @@ void add_options(CLI::App& app, choices& given) {
 
 scenario adjusted(scenario chosen, const choices& given) {
     if (given.nodes && !chosen.suits_any_nodes)
-        throw std::invalid_argument{chosen.name +
-                                    " needs local servers; with --nodes, choose from "
-                                    "solo, load, load-64, contended, hot, many-names and renewal"};
+        throw std::invalid_argument{
+            chosen.name + " needs local servers; with --nodes, choose from "
+                          "solo, load, load-64, contended, hot, many-names, sticky and renewal"};
     workload& load = chosen.load;
     load.clients = given.clients.value_or(load.clients);
     load.callers = given.callers.value_or(load.callers);
     load.name_size = given.name_size.value_or(load.name_size);
     load.hold = given.hold.value_or(load.hold);
     load.rest = given.rest.value_or(load.rest);
+    load.linger = given.linger.value_or(load.linger);
     load.length = given.duration.value_or(load.length);
     load.rate = given.rate;
     load.shape = given.shape;

@@ -43,7 +43,7 @@ std::vector<support::words> redsync_set_ups(const workload& load) {
     using support::words;
     std::vector<words> drivers{{}, {"-rueidis"}, {"-rueidis", "-always-pipeline"}};
     std::vector<words> tunings{{}, {"-fail-fast"}, {"-threads=1"}, {"-fail-fast", "-threads=1"}};
-    if (load.names != 0) {
+    if (load.names != 0 && load.all_callers() > 1) {
         drivers = {{}, {"-fail-fast"}};
         if (load.callers > 1)
             drivers = {{"-fail-fast"},

@@ -59,7 +59,7 @@ runner on_own_nodes(const std::string& name, const testbed& usual) {
     }
     if (name.starts_with("floor"))
         return [bed](const workload& load) { return run_floor(*bed, load); };
-    return [bed](const workload& load) { return run_coroutines(*bed, load, false, 1); };
+    return [bed](const workload& load) { return run_async(*bed, load); };
 }
 
 /// Gives each subject one more round, in an order that shifts so that none always follows another.
@@ -110,16 +110,24 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
                   const std::filesystem::path& driver) {
     if (runner elsewhere = on_own_nodes(name, bed))
         return elsewhere;
-    if (name == "redlock-blocking")
-        return [&bed](const workload& load) { return run_blocking(bed, load); };
-    if (name == "redlock" || name == "redlock-fenced" || name == "redlock-4-threads") {
-        return [&bed, name](const workload& load) {
-            return run_coroutines(bed, load, name == "redlock-fenced",
-                                  name == "redlock-4-threads" ? 4 : 1);
+    const workload& load = chosen.load;
+    const bool is_plain = load.shape == shape::plain && load.rate == 0;
+    if (name == "redlock-blocking" || (name == "redlock-mutex" && is_plain)) {
+        return [&bed, name](const workload& each) {
+            return run_blocking(bed, each, name == "redlock-mutex");
         };
     }
-    const workload& load = chosen.load;
-    if (bed.ports.empty() || load.shape != shape::plain || load.rate != 0)
+    static const std::map<std::string, async_style> styles{
+        {"redlock", {}},
+        {"redlock-fenced", {.fence = true}},
+        {"redlock-callbacks", {.callbacks = true}},
+        {"redlock-4-threads", {.threads = 4}}};
+    if (const auto style = styles.find(name); style != styles.end()) {
+        if (style->second.callbacks && (!is_plain || load.hold + load.rest != 0s))
+            return nullptr;
+        return [&bed, style](const workload& each) { return run_async(bed, each, style->second); };
+    }
+    if (bed.ports.empty() || !is_plain)
         return nullptr;
     if (name == "floor") {
         const bool can = load.names == 0 && load.clients == 1 && load.hold + load.rest == 0s &&
@@ -148,10 +156,11 @@ runner runner_for(const std::string& name, const scenario& chosen, const testbed
 
 const std::vector<std::string>& subject_names() {
     static const words all{
-        "redlock",    "redlock-blocking",  "redlock-fenced",   "redlock-4-threads",
-        "floor",      "redsync",           "redsync-tuned",    "redlock-run",
-        "true",       "on-one-node",       "on-replicas",      "on-sentinel",
-        "on-cluster", "floor-on-one-node", "floor-on-replicas"};
+        "redlock",           "redlock-blocking", "redlock-fenced", "redlock-4-threads",
+        "redlock-callbacks", "redlock-mutex",    "floor",          "redsync",
+        "redsync-tuned",     "redlock-run",      "true",           "on-one-node",
+        "on-replicas",       "on-sentinel",      "on-cluster",     "floor-on-one-node",
+        "floor-on-replicas"};
     return all;
 }
 
@@ -161,6 +170,8 @@ const std::vector<scenario>& scenarios() {
         more.insert(more.end(), {"floor", "redsync", "redsync-tuned"});
         return more;
     };
+    const words every_interface =
+        usual_and({"redlock-fenced", "redlock-callbacks", "redlock-mutex"});
     const workload remote{.warm_up = 20ms, .length = 300ms};
     static const std::vector<scenario> all{
         {"solo", {.warm_up = 25ms, .length = 75ms}, 41, usual_and({"redlock-fenced"}), {}, true},
@@ -185,13 +196,19 @@ const std::vector<scenario>& scenarios() {
         {"hot",
          {.clients = 4, .callers = 32, .names = 1, .warm_up = 200ms, .length = 1s},
          5,
-         usual_and({"redlock-fenced"}),
+         every_interface,
          {.round_trip = 1ms},
          true},
         {"many-names",
          {.clients = 4, .callers = 32, .names = 64, .warm_up = 200ms, .length = 1s},
          5,
-         usual_and({"redlock-fenced"}),
+         every_interface,
+         {.round_trip = 1ms},
+         true},
+        {"sticky",
+         {.names = 1, .linger = 1s, .warm_up = 50ms, .length = 200ms},
+         7,
+         every_interface,
          {.round_trip = 1ms},
          true},
         {"network", remote, 11, usual_and({}), {.round_trip = 1ms}},

@@ -13,12 +13,17 @@
 
 namespace redlock::bench {
 
-/// Coroutines, on an `io_context` with that many threads.
-round_result run_coroutines(const testbed& bed, const workload& load, bool fence,
-                            std::size_t threads);
+struct async_style {
+    bool fence = false;
+    bool callbacks = false; ///< Instead of coroutines. Only for plain cycles without pauses.
+    std::size_t threads = 1;
+};
 
-/// `blocking_client`, with a thread for each caller.
-round_result run_blocking(const testbed& bed, const workload& load);
+/// `client`, on one `io_context`.
+round_result run_async(const testbed& bed, const workload& load, async_style style = {});
+
+/// `blocking_client`, with a thread for each caller. A mutex is only for plain cycles.
+round_result run_blocking(const testbed& bed, const workload& load, bool by_mutex);
 
 /// Starts a program for each cycle, and waits for it.
 round_result run_program(const support::words& command, const workload& load);

@@ -27,6 +27,7 @@ struct workload {
 
     interval hold{};
     interval rest{};
+    interval linger{};
 
     /// Cycles that are due each second, over all callers. Zero for a closed loop.
     double rate = 0;

@@ -21,6 +21,7 @@ add_library(redlock
   wire/keys.cpp
   wire/lock_value.cpp
   wire/probe.cpp
+  wire/recall.cpp
   wire/replies.cpp
   wire/reply_reader.cpp
   wire/testimony.cpp
@@ -57,6 +58,7 @@ add_library(redlock
   core/locks/queue_place.cpp
   core/locks/scheduler.cpp
   core/locks/semaphore.cpp
+  core/locks/tenure.cpp
   core/engine.cpp
   net/connection.cpp
   net/driver.cpp

@@ -23,6 +23,7 @@ public:
     auto async_campaign(const acquire_options& options, Token&& token = Token{default_token}) {
         acquire_options fenced = options;
         fenced.fence = true;
+        fenced.linger = {}; // Observers would go on seeing a leader that has resigned.
         return locks_->async_acquire(name_, fenced, std::forward<Token>(token));
     }
 

@@ -153,6 +153,11 @@ struct acquire_options {
     /// If this owner has a lease on the name from the same client, the call re-enters it: it gets
     /// another lease on the same terms, with no round trip. The last to be released unlocks.
     std::optional<redlock::owner> owner{};
+
+    /// After its release, the lock stays with this client for so long, and the next acquire with
+    /// the same options makes no round trip. Another client that asks gets it at once, unless that
+    /// is version 0.1.0 or another library. It needs an exclusive lease that renews itself.
+    interval linger{};
 };
 
 // g++ 12 destroys a braced argument twice inside a co_await expression.

@@ -72,8 +72,8 @@ bool engine::route(call_id call, acquire_command& request) {
     // Work that holds a lock may need to re-enter it in order to finish.
     if (stage_ != stage::open && table_.owned_for(asked) == nullptr)
         return false;
-    return asked.slots ? admit<semaphore>(call, services_, std::move(asked))
-                       : admit<acquisition>(call, services_, std::move(asked));
+    return asked.slots != 0 ? admit<semaphore>(call, services_, std::move(asked))
+                            : admit<acquisition>(call, services_, std::move(asked));
 }
 
 bool engine::route(call_id call, adopt_command& request) {
@@ -163,7 +163,7 @@ bool engine::route(call_id call, const drain_command& request) {
     if (stage_ == stage::closing)
         return true;
     stage_ends_ = std::min(stage_ends_, deadline);
-    table_.stop_turns();
+    table_.end_tenures();
     if (std::exchange(stage_, stage::draining) == stage::open)
         operations_.tell_all(&operation::drain);
     return true;
@@ -182,7 +182,7 @@ void engine::start_closing(error_code if_locks_are_held) {
         drain_result_ = if_locks_are_held;
     stage_ = stage::closing;
     stage_ends_ = now() + env_.settings.node_timeout;
-    table_.stop_turns();
+    table_.end_tenures();
     operations_.tell_all(&operation::close);
 }
 
@@ -211,10 +211,24 @@ void engine::connected(std::size_t link, std::string_view local_ip,
 
 void engine::received(std::size_t link, std::string_view bytes) {
     nodes_.links()[link]->received(bytes);
-    for (const hand_off& heard : std::exchange(nodes_.hand_offs(), {})) {
+    for (const hand_off& heard : std::exchange(nodes_.heard().hand_offs, {})) {
         if (operation* waiter = operations_.find(heard.notice.request.call))
             waiter->on_hand_off(heard);
     }
+    for (heard_recall& heard : std::exchange(nodes_.heard().recalls, {}))
+        on_recall(heard);
+}
+
+/// A try would otherwise go on waiting for a lock that is in use. The answer is about one value, so
+/// it does no harm if that has been released.
+void engine::on_recall(heard_recall& heard) {
+    operation* holder = operations_.find(heard.call);
+    if (holder == nullptr)
+        return;
+    holder->on_recall();
+    nodes_.nodes_for(heard.key).start_on(
+        heard.node, std::make_shared<claim>(claim{std::move(heard.in_use_key), "1"}),
+        ask::fill{wire::queue_patience});
 }
 
 void engine::expire() {

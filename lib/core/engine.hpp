@@ -114,13 +114,15 @@ private:
 
     [[nodiscard]] time_point now() const noexcept { return env_.now.steady; }
     void settle();
+    void on_recall(heard_recall& heard);
     void start_closing(error_code if_locks_are_held);
 
     environment env_;
     topology nodes_{env_};
     claim_source claims_;
     scheduler operations_{env_};
-    lock_table table_; // After the operations, since its lines are made of their members.
+    lock_table table_{
+        operations_}; // After the operations, since its lines are made of their members.
     acquire_services services_{nodes_, table_, claims_};
 
     stage stage_ = stage::open;

@@ -2,6 +2,7 @@
 
 #include "wire/encoding.hpp"
 #include "wire/lock_value.hpp"
+#include "wire/recall.hpp"
 #include "wire/scripts.hpp"
 
 #include <spdlog/fmt/fmt.h>
@@ -64,12 +65,16 @@ void lock_writer::write_key(std::string_view key, std::string_view suffix) {
 }
 
 void lock_writer::begin(const script& called, std::size_t keys, std::size_t arguments) {
-    write_header(*out_, '*', 3 + keys + arguments);
-    if (known_.scripts[called.number])
-        write_arguments(*out_, "EVALSHA", called.digest, keys);
-    else
-        write_arguments(*out_, "EVAL", called.text, keys);
     used_.set(called.number);
+    if (!known_.scripts[called.number])
+        return begin_whole(called, keys, arguments);
+    write_header(*out_, '*', 3 + keys + arguments);
+    write_arguments(*out_, "EVALSHA", called.digest, keys);
+}
+
+void lock_writer::begin_whole(const script& called, std::size_t keys, std::size_t arguments) {
+    write_header(*out_, '*', 3 + keys + arguments);
+    write_arguments(*out_, "EVAL", called.text, keys);
 }
 
 /// Writes a script call up to its last key. A script that hands locks on also touches the marker,
@@ -86,15 +91,14 @@ void lock_writer::begin(const script& called, lock_requests locks, std::size_t a
         return;
     write_arguments(*out_, keys_->marker, keys_->fences);
     for (const lock_request& lock : locks) {
-        write_key(lock.key, ":__redlock__:queue");
+        write_key(lock.key, queue_suffix);
         write_key(lock.key, ":__redlock__:terms");
     }
 }
 
 /// Always whole: if the server lacked it, the commands after it would run without it.
 void lock_writer::occupy(std::string_view name, std::size_t slots, lock_requests locks) {
-    write_header(*out_, '*', 5 + (3 * locks.size()));
-    write_arguments(*out_, "EVAL", scripts::occupy.text, 1);
+    begin_whole(scripts::occupy, 1, 1 + (3 * locks.size()));
     write_key(name);
     write_argument(*out_, slots);
     for (const lock_request& lock : locks) {
@@ -108,6 +112,21 @@ void lock_writer::occupy(std::string_view name, std::size_t slots, lock_requests
         };
         std::visit(write_change, *lock.what);
     }
+}
+
+void lock_writer::set(const lock_request& lock, std::chrono::milliseconds ttl) {
+    write_header(*out_, '*', 6);
+    write_argument(*out_, "SET");
+    write_key(lock.key);
+    write_arguments(*out_, lock.value, "NX", "PX", ttl.count());
+}
+
+/// Always whole: if the server lacked it, the commands before it would have run without it.
+void lock_writer::raise_counters(lock_requests locks) {
+    begin_whole(scripts::raise, 2, 2 * locks.size());
+    write_arguments(*out_, keys_->waiting, keys_->fences);
+    for (const lock_request& lock : locks)
+        write_arguments(*out_, fence_counter(lock.key), std::get<ask::take>(*lock.what).fence);
 }
 
 template <class Kind>
@@ -142,10 +161,7 @@ void lock_writer::write(const ask::release&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::acquire& asked, lock_requests one) {
-    write_header(*out_, '*', 6);
-    write_argument(*out_, "SET");
-    write_key(one.front().key);
-    write_arguments(*out_, one.front().value, "NX", "PX", asked.ttl.count());
+    set(one.front(), asked.ttl);
 }
 
 void lock_writer::write(const ask::take&, lock_requests locks) {
@@ -164,7 +180,7 @@ void lock_writer::write(const ask::swap&, lock_requests locks) {
 }
 
 void lock_writer::write(const ask::fill& asked, lock_requests one) {
-    write(ask::acquire{asked.ttl}, one);
+    set(one.front(), asked.ttl);
 }
 
 void lock_writer::write(const ask::confirm&, lock_requests locks) {
@@ -184,6 +200,18 @@ void lock_writer::write(const ask::revoke& asked, lock_requests one) {
 
 void lock_writer::write(const ask::inspect&, lock_requests locks) {
     begin(scripts::inspect, locks, 0);
+}
+
+void lock_writer::write(const ask::recall&, lock_requests locks) {
+    begin(scripts::recall, 2 * locks.size(), 3 * locks.size());
+    for (const lock_request& lock : locks) {
+        write_key(lock.key);
+        write_key(in_use_key(lock.key, lock.value));
+    }
+    for (const lock_request& lock : locks) {
+        write_arguments(*out_, lock.value, keys_->notices + std::string{channel_id_of(lock.value)},
+                        in_use_key(lock.key, lock.value));
+    }
 }
 
 void lock_writer::write(const ask::scan& asked, lock_requests) {

@@ -80,11 +80,17 @@ public:
     /// For requests on slots of the semaphore `name`, to go before their own command.
     void occupy(std::string_view name, std::size_t slots, lock_requests locks);
 
+    // Together these do for exclusive locks what `write` does for `ask::take`, at half the cost for
+    // each. But they also raise the counter of a lock that is refused.
+    void set(const lock_request& lock, std::chrono::milliseconds ttl);
+    void raise_counters(lock_requests locks);
+
     [[nodiscard]] script_set used() const noexcept { return used_; }
 
 private:
     void write_key(std::string_view key, std::string_view suffix = {});
     void begin(const script& called, std::size_t keys, std::size_t arguments);
+    void begin_whole(const script& called, std::size_t keys, std::size_t arguments);
     void begin(const script& called, lock_requests locks, std::size_t arguments,
                std::initializer_list<std::string_view> leading_keys = {}, bool with_queues = false);
     template <class Kind>
@@ -100,6 +106,7 @@ private:
     void write(const ask::renew&, lock_requests locks);
     void write(const ask::revoke& asked, lock_requests one);
     void write(const ask::inspect&, lock_requests locks);
+    void write(const ask::recall&, lock_requests locks);
     void write(const ask::scan& asked, lock_requests);
     void write(const ask::sift& asked, lock_requests);
 

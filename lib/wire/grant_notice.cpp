@@ -33,11 +33,12 @@ bool is_subscription(const reply& from) {
     return kind == "subscribe" || kind == "ssubscribe";
 }
 
-std::optional<grant_notice> read_push(const reply& from) {
+std::string_view read_message(const reply& from) {
+    return read_text(read_array(from, 3)[2]);
+}
+
+grant_notice read_notice(std::string_view text) {
     using std::chrono::milliseconds;
-    std::string_view text = read_text(read_array(from, 3)[2]);
-    if (text.empty())
-        return std::nullopt;
     const wait_request asked{take_number<std::uint64_t>(text), take_number<std::uint64_t>(text),
                              std::chrono::nanoseconds{take_number<std::int64_t>(text)},
                              take_number<std::uint32_t>(text), take_number<std::uint64_t>(text)};
@@ -50,7 +51,7 @@ std::optional<grant_notice> read_push(const reply& from) {
         counter = take_number<std::uint64_t>(text);
     }
     const milliseconds lifetime{take_number<std::int32_t>(text)};
-    return grant_notice{asked, lifetime, std::string{text}, countdown, counter};
+    return {asked, lifetime, std::string{text}, countdown, counter};
 }
 
 } // namespace redlock::wire

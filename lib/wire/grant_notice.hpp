@@ -42,7 +42,9 @@ struct grant_notice {
 // These read a reply on a subscribed connection, and throw `protocol_error`.
 bool is_subscription(const reply& from);
 
-/// Nothing for a message that only checks whether anyone listens.
-std::optional<grant_notice> read_push(const reply& from);
+/// Empty if it only checks whether anyone listens.
+std::string_view read_message(const reply& from);
+
+grant_notice read_notice(std::string_view text);
 
 } // namespace redlock::wire

@@ -13,6 +13,9 @@ namespace redlock::wire {
 /// The library's own keys start with this, after the key prefix.
 inline constexpr std::string_view reserved_prefix = "__redlock__:";
 
+/// After a lock's key, it makes the key of its queue.
+inline constexpr std::string_view queue_suffix = ":__redlock__:queue";
+
 /// In a cluster, names are spread over this many hash slots, which are evenly spaced.
 inline constexpr std::size_t partitions = 16;
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <utility>
 
 namespace redlock::wire {
@@ -50,6 +51,22 @@ system_clock::time_point read_time(const std::string& text) {
     return parsed && time >= stored_time{} && time <= last ? time : stored_time{};
 }
 
+/// The tag, host, IP address, process id, time and id.
+using fields = std::array<std::string_view, 6>;
+
+/// Leaves the task in `value`.
+std::optional<fields> take_fields(std::string_view& value) noexcept {
+    fields taken;
+    for (std::string_view& field : taken) {
+        const std::size_t end = value.find(' ');
+        if (end == std::string_view::npos)
+            return std::nullopt;
+        field = {value.data(), end};
+        value.remove_prefix(end + 1);
+    }
+    return taken;
+}
+
 } // namespace
 
 std::string to_text(const unique_id& id) {
@@ -69,7 +86,7 @@ void value_writer::set_ip(std::string_view ip) {
 }
 
 std::string value_writer::write(system_clock::time_point at, const unique_id& id,
-                                std::string_view task) {
+                                std::string_view task, std::string_view recall_address) {
     const auto second = std::chrono::floor<std::chrono::seconds>(at);
     if (start_.empty() || second != start_second_) {
         start_second_ = second;
@@ -82,16 +99,20 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
     value.reserve(start_.size() + sizeof "000Z " + longest_id + task.size());
     value.append(start_).append(milliseconds.data() + 1, 3).append("Z ");
     append_id(value, id);
-    value.append(" ").append(task);
+    value.append(recall_address).append(" ").append(task);
     return value;
 }
 
-key_kind kind_of(std::string_view value) {
+key_kind kind_of(std::string_view value) noexcept {
     for (const auto& [kind, tag] : tags) {
         if (value.starts_with(tag))
             return kind;
     }
     return key_kind::foreign;
+}
+
+std::string_view id_of(std::string_view value) noexcept {
+    return take_fields(value).value_or(fields{}).back();
 }
 
 std::string retag(std::string_view lease_value, key_kind kind) {
@@ -109,18 +130,11 @@ holder read_value(std::string_view value) {
         value.remove_prefix(value.find(' ') + 1);
     }
     const key_kind kind = kind_of(value);
-    if (kind == key_kind::foreign)
+    const std::optional<fields> found = take_fields(value);
+    if (kind == key_kind::foreign || !found)
         return result;
 
-    std::array<std::string_view, 6> fields;
-    for (std::string_view& field : fields) {
-        const std::size_t end = value.find(' ');
-        if (end == std::string_view::npos)
-            return result;
-        field = value.substr(0, end);
-        value.remove_prefix(end + 1);
-    }
-    const auto& [tag, host, ip, process_id, at, id] = fields;
+    const auto& [tag, host, ip, process_id, at, id] = *found;
     result.kind = slots != 0 ? key_kind::semaphore : kind;
     result.slots = slots;
     result.host = host;

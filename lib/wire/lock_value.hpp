@@ -31,8 +31,9 @@ public:
     void set_ip(std::string_view ip);
     [[nodiscard]] bool knows_ip() const noexcept { return !ip_.empty(); }
 
+    /// A lock that may linger also says where it can be recalled.
     std::string write(std::chrono::system_clock::time_point at, const unique_id& id,
-                      std::string_view task);
+                      std::string_view task, std::string_view recall_address = {});
 
 private:
     std::string host_;
@@ -44,7 +45,10 @@ private:
     std::chrono::sys_seconds start_second_;
 };
 
-key_kind kind_of(std::string_view value);
+key_kind kind_of(std::string_view value) noexcept;
+
+/// Empty if the value has too few fields.
+std::string_view id_of(std::string_view value) noexcept;
 
 /// A lease's value, as that of another kind of key.
 std::string retag(std::string_view lease_value, key_kind kind);

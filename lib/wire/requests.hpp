@@ -71,6 +71,9 @@ struct revoke {
 
 struct inspect {};
 
+/// Asks whoever has the value, which is one that may linger, to give the lock up.
+struct recall {};
+
 /// One step of a search for keys. It is about no one key.
 struct scan {
     std::string pattern;
@@ -87,9 +90,9 @@ struct sift {
 
 /// In the order of a batch. A waiter that yields is back in the queue before its release hands the
 /// lock on. A release frees its key for an acquire, which precedes its renewal.
-using request =
-    std::variant<ask::wait, ask::release, ask::acquire, ask::take, ask::swap, ask::fill,
-                 ask::confirm, ask::renew, ask::revoke, ask::inspect, ask::scan, ask::sift>;
+using request = std::variant<ask::wait, ask::release, ask::acquire, ask::take, ask::swap, ask::fill,
+                             ask::confirm, ask::renew, ask::revoke, ask::inspect, ask::recall,
+                             ask::scan, ask::sift>;
 
 template <class... Kind>
 constexpr bool is(const request& asked) noexcept {

@@ -220,6 +220,7 @@ std::vector<scenario> on_independent_masters() {
             {"slots", mixture_for("slots")},
             {"names", mixture_for("names")},
             {"turns", mixture_for("turns")},
+            {"linger", mixture_for("linger")},
             {"job", mixture_for("job")},
             {"job-skew", skewed_clocks},
             {"crash-unguarded", [](stage& on) { classic_crash(on, twist::no_guard); }, true},

@@ -28,6 +28,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using clock_type = std::chrono::steady_clock;
+using rest_period = std::chrono::duration<std::int64_t, std::deci>;
 
 std::atomic<bool> stopping = false;
 std::atomic<std::time_t> wall_step = 0;
@@ -88,10 +89,10 @@ public:
     void serve(std::string_view workload) {
         if (workload == "job" || workload == "instant-job")
             return follow_schedule(workload == "instant-job");
-        if (workload == "turns") {
-            const std::array others{std::jthread{[this] { take_turns(); }},
-                                    std::jthread{[this] { take_turns(); }}};
-            return take_turns();
+        if (workload == "turns" || workload == "linger") {
+            const auto take = [&] { take_turns(workload == "linger" ? max_ttl_ * 2 : 0ms); };
+            const std::array others{std::jthread{take}, std::jthread{take}};
+            return take();
         }
         while (!stopping) {
             try {
@@ -139,11 +140,15 @@ private:
     }
 
     /// On each of several threads, with holds so short that they share grants.
-    void take_turns() {
+    /// With `linger` it also rests, so that the lock is often idle when another worker asks.
+    void take_turns(std::chrono::milliseconds linger) {
         while (!stopping) {
+            if (linger != 0ms)
+                std::this_thread::sleep_until(
+                    std::chrono::ceil<rest_period>(clock_type::now() - phase_) + phase_);
             try {
-                const redlock::lease held =
-                    locks_.acquire("lock", {.timeout = max_ttl_ * 3 / 2, .fence = true});
+                const redlock::lease held = locks_.acquire(
+                    "lock", {.timeout = max_ttl_ * 3 / 2, .fence = true, .linger = linger});
                 const std::scoped_lock one_at_a_time{lines_}; // A lost lease may still be at work.
                 work(held, 2ms);
             } catch (const redlock::error&) {
@@ -171,6 +176,7 @@ private:
     std::mutex lines_;
     redlock::support::dice dice_;
     std::chrono::milliseconds max_ttl_;
+    clock_type::duration phase_ = dice_.between(0ms, 100ms);
     redlock::blocking_client locks_;
 };
 

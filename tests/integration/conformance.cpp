@@ -79,16 +79,18 @@ struct both_servers {
 
 BOOST_FIXTURE_TEST_SUITE(conformance_tests, both_servers)
 
-wire::request random_request(support::dice& dice, std::size_t kind) {
+/// The fake's clock stands still. So a later turn has a longer ttl, or holders would tie only
+/// there.
+wire::request random_request(support::dice& dice, std::size_t kind, int turn) {
     namespace ask = wire::ask;
-    const auto ttl = dice.one_of({15'000'000ms, 25'000'000ms});
+    const auto ttl = dice.one_of({15'000'000ms, 25'000'000ms}) + (turn * 1ms);
     const std::uint64_t fence = wire::fence_limit - 2 - dice.below(1000);
     const ask::wait waiter{
         ttl,
         {1'900'000'000'000'000 + dice.between(0, 3), dice.one_in(2)},
         dice.one_of({"15000000 request ", "15000000 request nobody", "15000000 request@ nobody",
                      "15000000 request:7=1900000000000001@ "})};
-    const std::array<wire::request, 11> all{
+    const std::array<wire::request, 12> all{
         ask::acquire{ttl},
         ask::revoke{dice.one_in(2), dice.one_of({0ms, 15'000'000ms})},
         waiter,
@@ -99,6 +101,7 @@ wire::request random_request(support::dice& dice, std::size_t kind) {
         ask::take{ttl, fence},
         ask::confirm{ttl, fence},
         ask::inspect{},
+        ask::recall{},
         ask::swap{ttl, dice.one_of({"x", "y", ""})}};
     return all.at(kind);
 }
@@ -112,8 +115,9 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
                                   dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}), &what};
     };
     for (int turn = 0; turn != 2500; ++turn) {
-        const std::size_t kind = dice.below(11);
-        const std::array requests{random_request(dice, kind), random_request(dice, kind)};
+        const std::size_t kind = dice.below(12);
+        const std::array requests{random_request(dice, kind, turn),
+                                  random_request(dice, kind, turn)};
         std::vector<wire::lock_request> locks{random_lock(requests[0])};
         // A batch has each value of a key at most once.
         if (const auto second = random_lock(requests[1]);

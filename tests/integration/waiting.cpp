@@ -105,6 +105,45 @@ BOOST_AUTO_TEST_CASE(a_shared_mutex_admits_readers_together_and_a_waiting_writer
     BOOST_TEST(writer.get() > read_under);
 }
 
+BOOST_AUTO_TEST_CASE(a_lingering_mutex_stays_on_the_nodes_until_another_client_asks) {
+    blocking_client a{options()};
+    blocking_client b{options()};
+    mutex ours{a, "lock", {.linger = 1h}};
+    mutex theirs{b, "lock"};
+    const auto fence_under = [](mutex& lock) {
+        const std::scoped_lock guard{lock};
+        return lock.fence();
+    };
+    const std::uint64_t first = fence_under(ours);
+    BOOST_TEST(fence_under(ours) == first + 1);
+    BOOST_TEST(b.inspect("lock").holder.has_value());
+    const std::uint64_t handed_over = fence_under(theirs);
+    BOOST_TEST(handed_over > first + 1);
+    BOOST_TEST(fence_under(ours) > handed_over);
+    BOOST_TEST(wait_until([&] { return std::unique_lock{theirs, std::try_to_lock}.owns_lock(); }));
+
+    fence_under(ours);
+    a.close();
+    BOOST_TEST(wait_until([&] { return locks() == 0; }));
+    BOOST_TEST(a.stats().released == 4U);
+}
+
+BOOST_AUTO_TEST_CASE(each_reader_on_a_shared_grant_is_counted) {
+    client a = connect();
+    lease blocking = acquire(a, "lock");
+    std::vector<std::future<lease>> readers;
+    while (readers.size() != 10)
+        readers.push_back(start_acquire(a, "lock", {.shared = true}));
+    release(blocking);
+    for (std::future<lease>& each : readers) {
+        lease held = each.get();
+        BOOST_TEST(held.valid());
+        BOOST_TEST(release(held) == release_status::released);
+    }
+    BOOST_TEST(a.stats().acquired == 11U);
+    BOOST_TEST(a.stats().released == 11U);
+}
+
 BOOST_AUTO_TEST_CASE(a_semaphore_is_filled_and_never_overfilled) {
     blocking_client a{options()};
     blocking_client b{options()};

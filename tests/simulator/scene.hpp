@@ -59,6 +59,7 @@ struct scene {
     bool has_fences = dissent != dissent::wrong_lists;
 
     bool has_readers = dice.one_in(3);
+    bool has_lingering = dice.one_in(3);
 
     /// If not zero, the name "pool" is a semaphore.
     std::size_t slots = 0;

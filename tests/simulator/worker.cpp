@@ -64,7 +64,9 @@ acquire_options worker::random_options() {
                             .shared = scene_->slots == 0 && scene_->has_readers && dice.one_in(2)};
     if (scene_->slots != 0)
         options.slots = scene_->slots;
-    if (scene_->calm)
+    if (scene_->has_lingering && scene_->slots == 0 && !options.shared && !dice.one_in(4))
+        options.linger = max_ttl * (dice.one_in(4) ? 0.05 : 2);
+    if (scene_->calm || options.linger != interval{})
         return options;
     options.auto_renew = !dice.one_in(3);
     if (dice.one_in(4))
@@ -127,7 +129,8 @@ call worker::ask(const acquire_options& options) {
     names_ = {wanted_};
     if (!scene_->calm && dice.one_in(40))
         process_->submit(core::break_command{wanted_, {}});
-    if (!scene_->calm && scene_->exports.contains(wanted_) && dice.one_in(3))
+    if (!scene_->calm && scene_->exports.contains(wanted_) && options.linger == interval{} &&
+        dice.one_in(3))
         return process_->adopt(scene_->exports[wanted_], options);
     if (scene_->names.size() == 1 || !dice.one_in(3))
         return wait ? process_->acquire(wanted_, options) : process_->try_acquire(wanted_, options);
@@ -218,7 +221,8 @@ void worker::hand_over() {
 }
 
 void worker::rest() {
-    later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
+    const bool is_eager = scene_->has_lingering && scene_->dice.one_in(2);
+    later(scene_->dice.between(0s, is_eager ? 2ms : scene_->max_ttl / 4), [this] { acquire(); });
 }
 
 } // namespace redlock::sim

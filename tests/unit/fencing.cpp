@@ -135,5 +135,30 @@ BOOST_FIXTURE_TEST_CASE(a_waiter_uses_no_proposal_that_has_yet_to_reach_the_node
     BOOST_TEST(waiting->lease->fence() <= counter_on(0));
 }
 
+BOOST_AUTO_TEST_CASE(many_fences_at_once_each_beat_their_counter_and_are_recorded) {
+    client& a = connected_client();
+    const std::uint64_t ahead = static_cast<std::uint64_t>((wall_origin + 1h) / 1us);
+    const auto field_of = [](int name) {
+        return std::to_string(wire::fence_counter(std::to_string(name)));
+    };
+    for (server& node : nodes) {
+        node.redis().execute(
+            {"HSET", "__redlock__:fences", field_of(5), std::to_string(ahead), field_of(6), "-7"});
+        node.redis().execute({"SET", "7", "theirs", "PX", "5000"});
+    }
+    std::vector<call> calls;
+    for (int name = 0; name != 300; ++name)
+        calls.push_back(a.try_acquire(std::to_string(name), {.fence = true}));
+    BOOST_TEST(await(calls[5])->lease->fence() > ahead);
+    BOOST_TEST(await(calls[6])->lease == nullptr);
+    BOOST_TEST(refused_as_busy(await(calls[7])));
+    for (const int name : {0, 255, 256, 299}) {
+        const call won = await(calls[static_cast<std::size_t>(name)]);
+        BOOST_TEST(won->took() == 1ms);
+        const words read{"HGET", "__redlock__:fences", field_of(name)};
+        BOOST_TEST(std::stoull(nodes[0].redis().execute(read).text) >= won->lease->fence());
+    }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::sim

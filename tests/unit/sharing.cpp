@@ -64,6 +64,59 @@ BOOST_AUTO_TEST_CASE(a_waiting_writer_goes_before_later_readers_who_then_enter_t
         std::ranges::all_of(readers, [](const call& each) { return each->lease != nullptr; }));
 }
 
+BOOST_AUTO_TEST_CASE(readers_that_ask_together_share_one_grant_until_the_last_has_left) {
+    client& a = connected_client();
+    const std::array readers{a.acquire("lock", as_reader), a.acquire("lock", as_reader),
+                             a.acquire("lock", {.task = "other", .shared = true}),
+                             a.acquire("lock", as_reader)};
+    await(a.release(await(readers[2])));
+    BOOST_TEST(readers[2]->lease->value() != readers[0]->lease->value());
+    const call writing = connected_client().acquire("lock");
+    for (const std::size_t leaving : {0U, 3U, 1U}) {
+        run_for(15s);
+        BOOST_TEST(!writing->completed_at.has_value());
+        BOOST_TEST(readers.at(leaving)->took() == 1ms);
+        BOOST_TEST(readers.at(leaving)->lease->value() == readers[0]->lease->value());
+        BOOST_TEST(a.valid(readers.at(leaving)));
+        BOOST_TEST(await(a.release(readers.at(leaving)))->release == release_status::released);
+        BOOST_TEST(!a.valid(readers.at(leaving)));
+    }
+    BOOST_TEST(await(writing)->lease != nullptr);
+}
+
+BOOST_AUTO_TEST_CASE(every_reader_on_a_grant_hears_of_its_loss) {
+    client& a = connected_client();
+    std::vector<call> readers;
+    while (readers.size() != 5000)
+        readers.push_back(a.acquire("lock", as_reader));
+    std::vector<call> watches;
+    for (const call& each : readers)
+        watches.push_back(a.wait_lost(await(each)));
+    run_for(1s);
+    BOOST_TEST(a.pending_calls() == watches.size());
+    BOOST_TEST(await(a.try_acquire("lock"))->report->holder.value().count == 2U);
+    await(a.submit(core::break_command{"lock", {}}));
+    run_for(4s);
+    BOOST_TEST(std::ranges::all_of(
+        watches, [](const call& each) { return each->completed_at && !each->code; }));
+    BOOST_TEST(std::ranges::none_of(readers, [&](const call& each) { return a.valid(each); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_reader_that_came_after_a_writer_does_not_share_an_earlier_readers_grant) {
+    client& a = connected_client();
+    client& b = connected_client();
+    const call blocking = await(b.acquire("lock"));
+    const call early = a.acquire("lock", as_reader);
+    run_for(20ms);
+    const call writing = connected_client().acquire("lock");
+    run_for(20ms);
+    const call late = a.acquire("lock", as_reader);
+    b.release(blocking);
+    a.release(await(early));
+    BOOST_TEST(await(writing)->lease != nullptr);
+    BOOST_TEST(!late->completed_at.has_value());
+}
+
 BOOST_AUTO_TEST_CASE(readers_go_on_once_the_writer_ahead_of_them_gives_up) {
     client& a = connected_client();
     await(a.acquire("lock", as_reader));

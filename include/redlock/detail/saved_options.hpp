@@ -15,6 +15,7 @@ struct saved_options {
         : ttl{given.ttl},
           timeout{given.timeout},
           max_hold{given.max_hold},
+          linger{given.linger},
           slots{given.slots},
           owner{given.owner},
           task{std::string_view{given.task}},
@@ -26,6 +27,7 @@ struct saved_options {
     std::optional<interval> ttl;
     std::optional<interval> timeout;
     std::optional<interval> max_hold;
+    interval linger;
     std::optional<std::size_t> slots;
     std::optional<redlock::owner> owner;
     std::string task;

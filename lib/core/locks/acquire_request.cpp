@@ -19,16 +19,24 @@ acquire_request::acquire_request(const settings& defaults, std::string_view name
       fence{options.fence},
       shared{options.shared},
       wait{waits},
-      slots{options.slots},
       owner{options.owner} {
     check_size("task", options.task_size, max_task_size);
-    if (slots && (*slots == 0 || *slots > max_slots))
-        refuse_option(fmt::format("slots is {}; it must be from 1 to {}", *slots, max_slots));
-    if (slots && shared)
+    if (const std::size_t count = options.slots.value_or(1); count == 0 || count > max_slots)
+        refuse_option(fmt::format("slots is {}; it must be from 1 to {}", count, max_slots));
+    slots = static_cast<std::uint16_t>(options.slots.value_or(0));
+    if (slots != 0 && shared)
         refuse_option("a lock has slots or is shared, not both");
     const std::optional<interval> max_hold = options.max_hold;
     if (max_hold && (std::isnan(max_hold->count()) || *max_hold <= longest_interval))
         terms.max_hold = checked_length("max_hold", *max_hold);
+    // The further entries of a shared lease are either other readers or its owner's re-entries.
+    takes_turns = slots == 0 && terms.auto_renew && !terms.max_hold && !(shared && owner);
+    if (options.linger == interval{})
+        return;
+    linger = checked_length("linger", options.linger);
+    if (!takes_turns || shared)
+        refuse_option("linger is for an exclusive lease that renews itself, so it does not go with "
+                      "shared, slots, max_hold or auto_renew = false");
 }
 
 acquire_request acquire_request::to_adopt(const settings& defaults, adopt_command asked,
@@ -38,10 +46,13 @@ acquire_request acquire_request::to_adopt(const settings& defaults, adopt_comman
         refuse_option("the text is not an exported lease; pass all that async_export gave");
     if (asked.options.shared || asked.options.slots)
         refuse_option("an adopted lease is exclusive, so it takes neither shared nor slots");
+    if (asked.options.linger != interval{})
+        refuse_option("an adopted lease cannot linger");
     asked.options.fence = asked.options.fence || exported->fenced;
     acquire_request request{defaults, exported->name, std::move(asked.options), false, now};
     request.slot_of = static_cast<std::uint16_t>(exported->slots);
-    request.adopts = std::move(exported->value);
+    request.takes_turns = false;
+    request.adopts = std::make_shared<std::string>(std::move(exported->value));
     return request;
 }
 

@@ -4,8 +4,8 @@
 #include "core/base/time.hpp"
 #include "core/locks/commands.hpp"
 
-#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,16 +30,13 @@ struct acquire_request {
         return shared ? key_kind::shared : key_kind::lease;
     }
 
-    /// Whether its lease could have begun a moment earlier, for another caller. One that does not
-    /// renew itself, or has a limit, counts its time from its own request.
-    [[nodiscard]] bool can_take_turns() const noexcept {
-        return wait && !shared && !slots && slot_of == 0 && terms.auto_renew && !terms.max_hold;
-    }
+    [[nodiscard]] bool lingers() const noexcept { return linger != duration{}; }
 
     /// Whether one grant serves both. Its value names the task to other clients.
     [[nodiscard]] bool can_follow(const acquire_request& other) const noexcept {
-        return can_take_turns() && other.can_take_turns() && terms.ttl == other.terms.ttl &&
-               fence == other.fence && task == other.task;
+        return takes_turns && other.takes_turns && terms.ttl == other.terms.ttl &&
+               linger == other.linger && fence == other.fence && shared == other.shared &&
+               task == other.task;
     }
 
     /// What the keys of a semaphore's slots start with.
@@ -49,18 +46,25 @@ struct acquire_request {
     std::string task;
     lease_terms terms;
     time_point deadline;
+    duration linger{};
     bool fence;
     bool shared;
     bool wait;
 
+    /// Whether its lease could have begun a moment earlier, for another caller. One that does not
+    /// renew itself, or has a limit, counts its time from its own request.
+    bool takes_turns = false;
+
     /// If the key is one slot of a semaphore, how many that has.
     std::uint16_t slot_of = 0;
 
-    std::optional<std::size_t> slots;
+    /// If it asks for any one slot of a semaphore, how many that has.
+    std::uint16_t slots = 0;
+
     std::optional<redlock::owner> owner;
 
     /// The exported value to take over, if any.
-    std::string adopts{};
+    std::shared_ptr<const std::string> adopts{};
 };
 
 } // namespace redlock::core

@@ -40,6 +40,8 @@ void acquisition::begin() {
         return await_node_change();
     if (is_adoption())
         return adopt();
+    if (asked().lingers())
+        nodes().subscribe();
     const bool to_queue =
         asked().wait && (place().expects_queue || table().contention().was_seen(asked().key));
     if (!to_queue || obstacle(current_answers(nodes())))
@@ -68,19 +70,20 @@ void acquisition::await(stage next, round_ptr started) {
 }
 
 /// The nodes' counters are raised past the fences of the turns that may follow.
-std::uint64_t acquisition::propose_fence() {
-    const auto [first, spare] = services().claims.propose_fence(
-        nodes().clock(), place().is_linked() ? table().line_of(place()).turns_after(place()) : 0);
+void acquisition::propose_fence() {
+    const auto [first, spare] =
+        services().claims.propose_fence(nodes().clock(), table().turns_after(place()));
+    grant_.fence = first;
     grant_.spare_fences = spare;
-    return first;
 }
 
 void acquisition::attempt() {
-    claim_source& claims = services().claims;
-    claim_ = claims.new_claim(asked().key, asked().kind(), asked().task, asked().slot_of);
-    grant_.fence = asked().fence && !is_adoption() ? propose_fence() : 0;
+    claim_ = services().claims.new_claim(place(), nodes());
+    grant_.fence = 0;
+    if (asked().fence && !is_adoption())
+        propose_fence();
     if (is_adoption())
-        attempt_ = nodes().start(claim_, ask::swap{key_ttl(), asked().adopts});
+        attempt_ = nodes().start(claim_, ask::swap{key_ttl(), *asked().adopts});
     else if (asked().fence || asked().shared)
         attempt_ = nodes().start(claim_, ask::take{key_ttl(), last_fence()});
     else
@@ -112,7 +115,8 @@ void acquisition::follow_queue() {
     place().ticket = queue_->ticket();
     place().expects_queue = true;
     if (std::optional<grant> won = queue_->won()) {
-        table().contention().note(asked().key, attempt_ || queue_->had_to_wait());
+        place().expects_queue = attempt_ || queue_->had_to_wait();
+        table().contention().note(asked().key, place().expects_queue);
         grant_ = std::move(*won);
         claim_ = grant_.claim;
         attempt_ = nullptr;
@@ -137,6 +141,8 @@ void acquisition::follow_queue() {
 void acquisition::on_progress(round& from, std::size_t /*node*/) {
     if (stage_ == stage::inspecting)
         return on_inspection(from);
+    if (stage_ == stage::recalling)
+        return on_recall_answered(from.answers());
     const verdict result = from.answers().tally();
     if (result == verdict::won)
         on_round_won(from);
@@ -171,25 +177,35 @@ void acquisition::on_granted() {
             return wait_or_fail(std::move(late));
         return fail(std::move(late));
     }
-    if (asked().fence && grant_.fence == 0)
-        return confirm(stage::proposing_fence, propose_fence());
+    if (asked().fence && grant_.fence == 0) {
+        propose_fence();
+        return confirm(stage::proposing_fence, grant_.fence);
+    }
     // A slot that was handed over has yet to be entered under its semaphore's name.
     if ((grant_.is_short && !asked().terms.auto_renew) ||
         (asked().slot_of != 0 && stage_ == stage::idle))
         return confirm(stage::confirming, grant_.fence);
-    if (reenter()) // Another reader of the same owner has won meanwhile.
-        return;
-    if (place().is_linked())
-        table().line_of(place()).start_tenure(place(), grant_, now());
-    else
-        table().contention().note_try(false);
-    on_turn(grant_);
+    if (!reenter()) // Another reader of the same owner may have won meanwhile.
+        hold();
 }
 
-void acquisition::on_turn(const grant& passed) {
-    change_nodes();
+void acquisition::hold() {
+    const bool has_turns = table().turns_after(place()) != 0;
+    std::vector<call_id> readers;
+    if (!place().is_linked())
+        table().contention().note_try(false);
+    else if (asked().shared)
+        readers = table().line_of(place()).let_readers_go(place(), operations());
+    else if (has_turns)
+        table().line_of(place()).note_grant();
     succeed();
-    operations().launch<holding>(id(), nodes(), table(), passed, asked());
+    auto& held = operations().launch<holding>(id(), nodes(), table(), grant_, asked());
+    if (has_turns)
+        table().begin_tenure(nodes(), held, grant_, place());
+    if (is_recalled_)
+        held.on_recall();
+    for (const call_id reader : readers)
+        operations().find(reader)->on_turn(held);
 }
 
 void acquisition::confirm(stage next, std::uint64_t fence) {
@@ -263,11 +279,31 @@ void acquisition::on_inspection(const round& inspection) {
         holder_has_quorum(seen) || (obstacle_ && seen_again(*obstacle_, seen));
     const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
     if (!undecided || !retry_soon())
-        return fail(std::move(seen));
+        return on_refused(std::move(seen));
     if (seen.holder) {
         seen.code = errc::timed_out; // One sighting is too little for busy.
         obstacle_ = std::make_unique<report>(std::move(seen));
     }
+}
+
+/// If another value has the lock after a recall, then someone has used it during this call.
+void acquisition::on_refused(report seen) {
+    const bool has_changed_hands =
+        obstacle_ && obstacle_->code == errc::busy && !seen_again(*obstacle_, seen);
+    if (seen.code != errc::busy || !may_linger(seen.holder) || has_changed_hands)
+        return fail(std::move(seen));
+    await(stage::recalling, nodes().recall(asked().key, seen.holder.value()));
+    obstacle_ = std::make_unique<report>(std::move(seen));
+}
+
+void acquisition::on_recall_answered(const answers& given) {
+    if (given.tally() == verdict::pending)
+        return;
+    const bool may_come_free = given.tally() == verdict::won;
+    stage_ = stage::idle;
+    round_.unwatch();
+    if (!may_come_free || !retry_soon())
+        fail(*obstacle_);
 }
 
 bool acquisition::retry_soon() {

@@ -20,7 +20,7 @@ public:
 
     [[nodiscard]] std::optional<report> obstacle_so_far() const override;
     void on_hand_off(const hand_off& heard) override;
-    void on_turn(const grant& passed) override;
+    void on_recall() override { is_recalled_ = true; }
 
     // To cancel an adoption would free a lock that another process has handed over.
     [[nodiscard]] bool holds_lock() const noexcept override { return is_adoption(); }
@@ -31,6 +31,7 @@ private:
         idle,            ///< Before an attempt: it waits for its turn, the nodes or a delay.
         attempting,      ///< It has asked for the key, with a proposal for its fence if any.
         inspecting,      ///< A try was refused, and it has asked who is in the way.
+        recalling,       ///< A try has asked for a lock that may linger in another client.
         queued,          ///< It is in the nodes' queues.
         proposing_fence, ///< It has the key, and has yet to get a fence.
         confirming,      ///< It has the key, and records its fence or makes up its ttl.
@@ -42,9 +43,9 @@ private:
     void withdraw() override;
     void on_progress(round& from, std::size_t node) override;
 
-    [[nodiscard]] bool is_adoption() const noexcept { return !asked().adopts.empty(); }
+    [[nodiscard]] bool is_adoption() const noexcept { return asked().adopts != nullptr; }
     [[nodiscard]] milliseconds key_ttl() const noexcept;
-    [[nodiscard]] std::uint64_t propose_fence();
+    void propose_fence();
     [[nodiscard]] std::uint64_t last_fence() const noexcept {
         return grant_.fence + grant_.spare_fences;
     }
@@ -56,16 +57,27 @@ private:
 
     void on_round_won(const round& won);
     void on_granted();
+    void hold();
     void confirm(stage next, std::uint64_t fence);
     void on_round_lost(const round& lost);
     void inspect();
     void on_inspection(const round& inspection);
+    void on_refused(report seen);
+    void on_recall_answered(const answers& given);
 
     [[nodiscard]] bool retry_soon();
     void wait_or_fail(report blocked);
     void back_off();
 
     stage stage_ = stage::idle;
+
+    /// Another client has seen its value before it knew that it had won.
+    bool is_recalled_ = false;
+
+    std::uint8_t quick_retries_ = 0;
+    std::uint8_t slow_attempts_ = 0;
+    unsigned failures_ = 0;
+
     watched_round round_;                ///< In every stage but `idle` and `queued`.
     std::unique_ptr<queue_place> queue_; ///< While `queued`.
 
@@ -78,10 +90,6 @@ private:
 
     /// Why the latest decided attempt failed.
     std::unique_ptr<report> obstacle_;
-
-    unsigned failures_ = 0;
-    unsigned quick_retries_ = 0;
-    unsigned slow_attempts_ = 0;
 };
 
 } // namespace redlock::core

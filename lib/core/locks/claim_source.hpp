@@ -2,7 +2,10 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/round.hpp"
+#include "core/locks/line.hpp"
+#include "core/nodes/node_set.hpp"
 #include "wire/lock_value.hpp"
+#include "wire/recall.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -29,18 +32,26 @@ public:
     }
 
     /// An empty task means the client's.
-    [[nodiscard]] std::string new_value(std::string_view task = {}) {
+    [[nodiscard]] std::string new_value(std::string_view task = {},
+                                        std::string_view recall_address = {}) {
         return values_.write(env_->now.wall, env_->random.next_id(),
-                             task.empty() ? env_->settings.task : task);
+                             task.empty() ? env_->settings.task : task, recall_address);
     }
 
-    [[nodiscard]] std::shared_ptr<claim> new_claim(const std::string& key, key_kind kind,
-                                                   std::string_view task, std::uint16_t slots = 0) {
-        std::string value = new_value(task);
+    [[nodiscard]] static std::shared_ptr<claim>
+    new_claim(const std::string& key, key_kind kind, std::string value, std::uint16_t slots = 0) {
         return std::make_shared<claim>(
             claim{.key = key,
                   .value = kind == key_kind::lease ? std::move(value) : wire::retag(value, kind),
                   .slots = slots});
+    }
+
+    [[nodiscard]] std::shared_ptr<claim> new_claim(const line_place& caller,
+                                                   const node_set& nodes) {
+        const acquire_request& asked = caller.asked();
+        const std::string address =
+            asked.lingers() ? wire::write_recall_address(caller.call(), nodes.channel_id()) : "";
+        return new_claim(asked.key, asked.kind(), new_value(asked.task, address), asked.slot_of);
     }
 
     /// Stands for a waiter's value in notices.

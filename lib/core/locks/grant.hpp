@@ -22,9 +22,6 @@ struct grant {
 
     /// How many fences after its own the nodes have set aside for it.
     std::uint16_t spare_fences = 0;
-
-    /// Whether other calls of this client may be waiting for a turn on it.
-    bool has_turns = false;
 };
 
 } // namespace redlock::core

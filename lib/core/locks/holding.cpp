@@ -27,10 +27,8 @@ holding::holding(scheduler& owner, call_id id, node_set& nodes, lock_table& tabl
       owner_{asked.owner},
       entries_{id},
       ttl_{asked.terms.ttl},
-      warning_{std::min<duration>(ttl_, milliseconds{500}) / 50},
-      auto_renew_{asked.terms.auto_renew},
-      is_shared_{asked.shared},
-      has_turns_{won.has_turns} {
+      warning_(std::min<duration>(ttl_, milliseconds{500}) / 50),
+      auto_renew_{asked.terms.auto_renew} {
     limit_hold(won.started, asked.terms.max_hold);
     valid_until_ = std::min(won.valid_until, hold_until_);
     state_ = std::make_shared<lease_state>(id, won, config().name_of(claim_->key), valid_until_);
@@ -44,8 +42,38 @@ holding::holding(scheduler& owner, call_id id, node_set& nodes, lock_table& tabl
 void holding::start() {
     if (owner_)
         table_->add_owner(*owner_, claim_->key, *this);
-    complete({.call = id(), .lease = state_});
+    complete({.call = state_->id().entry, .lease = state_});
     schedule();
+}
+
+void holding::serve(call_id call, const acquire_request& asked) {
+    if (is_shared())
+        return complete(add_entry(call));
+    stage_ = stage::held;
+    entries_ = {call};
+    owner_ = asked.owner;
+    granted_at_ = now();
+    state_ = std::make_shared<lease_state>(lease_id{id(), call}, *state_, valid_until_);
+    start();
+}
+
+void holding::on_tenure_ended() {
+    has_tenure_ = false;
+    if (stage_ == stage::idle) {
+        stage_ = stage::releasing;
+        nodes_->withdraw(claim_);
+        retire();
+    }
+}
+
+void holding::on_recall() {
+    if (has_tenure_)
+        table_->recall(claim_->key);
+}
+
+void holding::end_tenure() {
+    if (has_tenure_)
+        table_->end_tenure(claim_->key);
 }
 
 outcome holding::enter(call_id call, const acquire_request& asked) {
@@ -58,10 +86,14 @@ outcome holding::enter(call_id call, const acquire_request& asked) {
         return {call, errc::lost, state_->loss()};
     if (asked.fence && state_->fence() == 0)
         return refusal(errc::invalid_option, "its first entry has no fence; ask for one there");
-    if (is_shared_ && !asked.shared)
+    if (is_shared() && !asked.shared)
         return refusal(errc::invalid_option, "its owner shares it, and cannot also have it alone");
     if (entries_.size() == most_entries)
         return refusal(errc::overloaded, "its owner has 65,536 entries");
+    return add_entry(call);
+}
+
+outcome holding::add_entry(call_id call) {
     entries_.insert(std::ranges::upper_bound(entries_, call), call);
     return {.call = call,
             .lease = std::make_shared<lease_state>(lease_id{id(), call}, std::vector{state_})};
@@ -82,7 +114,7 @@ void holding::change_terms(const lease_terms& terms) {
 void holding::limit_hold(time_point from, std::optional<duration> max_hold) {
     if (max_hold) {
         hold_until_ = from + *max_hold;
-        warning_ = std::min(warning_, *max_hold / 50);
+        warning_ = std::min<duration>(warning_, *max_hold / 50);
     }
 }
 
@@ -113,7 +145,8 @@ void holding::schedule() {
 }
 
 bool holding::lose_if_expired() {
-    if (stage_ == stage::held && now() >= loss_time()) {
+    const auto is_kept = [&] { return stage_ == stage::held || stage_ == stage::idle; };
+    if (is_kept() && now() >= loss_time()) {
         if (valid_until_ == hold_until_)
             lose("it reached max_hold", nullptr);
         else if (renewals_.empty() || renewals_.back().result == verdict::won)
@@ -121,7 +154,7 @@ bool holding::lose_if_expired() {
         else
             lose("no quorum renewed it in time", renewals_.back().round.get());
     }
-    return stage_ != stage::held;
+    return !is_kept();
 }
 
 void holding::on_alarm() {
@@ -134,7 +167,8 @@ void holding::on_alarm() {
 
 std::size_t holding::pending_calls() const {
     const auto renewing = std::ranges::count(renewals_, verdict::pending, &renewal::result);
-    return static_cast<std::size_t>(renewing) + loss_watchers_.size();
+    return (static_cast<std::size_t>(renewing) + loss_watchers_.size()) /
+           (has_readers() ? entries_.size() : 1);
 }
 
 void holding::extend(call_id call, std::optional<milliseconds> ttl) {
@@ -189,14 +223,15 @@ void holding::on_renewal(renewal& asked, std::size_t node) {
             const errc code = obstacle(given).value_or(errc::no_quorum);
             complete(std::exchange(asked.call, no_call), describe(*nodes_, votes, code), code);
         }
+        on_recall(); // Later callers should learn of the outage.
     }
 }
 
 void holding::on_renewed(const round& won) {
     const milliseconds ttl = ttl_of(won);
-    const time_point until = std::clamp(valid_until(won.started(), ttl, config().drift_factor),
-                                        valid_until_, hold_until_);
-    if (!state_->extend(valid_until_, until))
+    const time_point until = std::clamp(
+        core::valid_until(won.started(), ttl, config().drift_factor), valid_until_, hold_until_);
+    if (stage_ == stage::held && !state_->extend(valid_until_, until))
         return lose("its validity ran out as it was being renewed", &won);
     valid_until_ = until;
     if (ttl >= ttl_ || valid_until_ == hold_until_)
@@ -222,25 +257,30 @@ void holding::repair(const round& won, std::size_t node) {
 
 /// The keys stay until the release, because the work that they protect may still be running.
 void holding::lose(std::string_view why, const round* evidence) {
+    end_tenure();
+    if (stage_ != stage::held) // It was idle.
+        return;
     auto loss =
         std::make_shared<report>(evidence != nullptr ? describe(*nodes_, *evidence, errc::lost)
                                                      : report{.code = errc::lost});
     loss->name = state_->name();
     loss->detail = why;
-    if (!state_->is_given_up() || entries_.size() != 1 || entries_.front() != id())
+    if (!state_->is_given_up() || entries_.size() != 1 || entries_.front() != state_->id().entry)
         operations().env().log.push_back({log_line::severity::warning, loss->message()});
-    operations().note({state_, now() - granted_at_, loss});
+    for (std::size_t left = has_readers() ? entries_.size() : 1; left != 0; --left)
+        operations().note({state_, now() - granted_at_, loss});
     state_->lose(loss);
     stage_ = stage::lost;
+    wake_at(never);
     end_waits({}, loss);
+    renewals_.clear();
 }
 
 void holding::end_waits(error_code for_watchers, const std::shared_ptr<const report>& why) {
-    wake_at(never);
     for (const loss_watcher& each : std::exchange(loss_watchers_, {}))
         complete({.call = each.call, .code = for_watchers});
-    for (const renewal& each : std::exchange(renewals_, {}))
-        complete({.call = each.call, .code = errc::lost, .report = why});
+    for (renewal& each : renewals_)
+        complete({.call = std::exchange(each.call, no_call), .code = errc::lost, .report = why});
 }
 
 void holding::wait_lost(call_id call, call_id entry) {
@@ -263,7 +303,7 @@ void holding::let_go() {
 }
 
 void holding::transfer(call_id call, key_kind successor, std::optional<interval> lifetime) {
-    if (is_shared_)
+    if (is_shared())
         refuse_option("a shared lease cannot be exported or kept as a record");
     if (entries_.size() != 1)
         refuse_option(
@@ -273,6 +313,7 @@ void holding::transfer(call_id call, key_kind successor, std::optional<interval>
     if (lose_if_expired())
         throw error{*state_->loss()};
     let_go();
+    end_tenure();
     retire();
     operations().launch<lease_transfer>(call, *nodes_, claim_, successor, ttl,
                                         state_->fence() != 0);
@@ -284,18 +325,24 @@ void holding::release(call_id call, call_id entry) {
     if (!was_held)
         complete({.call = call, .release = release_status::not_held});
     if (!entries_.empty()) {
-        for (const loss_watcher& each : std::vector{loss_watchers_}) {
+        std::erase_if(loss_watchers_, [&](const loss_watcher& each) {
             if (each.entry == entry)
-                cancel(each.call);
-        }
+                complete({.call = each.call, .code = aborted()});
+            return each.entry == entry;
+        });
+        if (was_held && has_readers())
+            operations().note({state_, now() - granted_at_, nullptr});
         return complete({.call = was_held ? call : no_call, .release = release_status::released});
     }
 
     let_go();
-    if (has_turns_ && table_->pass_on(*claim_, was_held, operations())) {
-        complete({.call = call, .release = release_status::released});
-        return retire();
+    if (has_tenure_ && table_->pass_on(claim_->key)) {
+        if (entries_.empty())
+            stage_ = stage::idle;
+        return complete({.call = call, .release = release_status::released});
     }
+    wake_at(never);
+    renewals_.clear();
     round_ptr unlock = nodes_->withdraw(claim_);
     if (!was_held || call == no_call)
         return retire();

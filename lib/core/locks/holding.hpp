@@ -7,6 +7,7 @@
 #include "core/locks/lock_table.hpp"
 #include "core/locks/operation.hpp"
 #include "core/nodes/node_set.hpp"
+#include "wire/lock_value.hpp"
 
 #include <boost/container/small_vector.hpp>
 
@@ -19,6 +20,9 @@
 namespace redlock::core {
 
 /// From a grant to its end: renewal, repair, loss and release.
+///
+/// The leases on it are its entries. An owner's re-entries, or readers, have it together. In a
+/// `tenure`, exclusive callers have it one after another, and between two it may be idle.
 class holding final : public operation, lease_calls {
 public:
     holding(scheduler& owner, call_id id, node_set& nodes, lock_table& table, const grant& won,
@@ -32,6 +36,15 @@ public:
 
     /// Gives the owner another entry, or says why not.
     [[nodiscard]] outcome enter(call_id call, const acquire_request& asked);
+
+    /// Completes another call, as a further reader or with the next turn.
+    void serve(call_id call, const acquire_request& asked);
+
+    [[nodiscard]] time_point valid_until() const noexcept { return valid_until_; }
+    [[nodiscard]] bool is_idle() const noexcept { return stage_ == stage::idle; }
+    void on_tenure_begun() noexcept { has_tenure_ = true; }
+    void on_tenure_ended();
+    void on_recall() override;
 
     [[nodiscard]] lease_calls* as_lease() noexcept override { return this; }
     [[nodiscard]] bool has_entry(call_id entry) const noexcept override;
@@ -47,7 +60,9 @@ public:
     void on_alarm() override;
 
 private:
-    enum class stage : std::uint8_t { held, lost, releasing };
+    enum class stage : std::uint8_t { held, idle, lost, releasing };
+
+    using short_duration = std::chrono::duration<std::int32_t, duration::period>;
 
     struct renewal {
         watched_round round;
@@ -69,6 +84,14 @@ private:
     void schedule();
     bool lose_if_expired();
     [[nodiscard]] std::size_t pending_calls() const;
+    [[nodiscard]] outcome add_entry(call_id call);
+
+    [[nodiscard]] bool is_shared() const noexcept {
+        return wire::kind_of(claim_->value) == key_kind::shared;
+    }
+
+    /// Whether its entries are those of different callers.
+    [[nodiscard]] bool has_readers() const noexcept { return is_shared() && !owner_; }
 
     void renew(call_id call, milliseconds ttl);
     void on_renewal(renewal& asked, std::size_t node);
@@ -78,6 +101,7 @@ private:
     void lose(std::string_view why, const round* evidence);
     void end_waits(error_code for_watchers, const std::shared_ptr<const report>& why);
     void let_go();
+    void end_tenure();
     void on_release(const answers& given);
 
     node_set* nodes_;
@@ -87,17 +111,16 @@ private:
     std::optional<owner> owner_;
     boost::container::small_vector<call_id, 1> entries_; // Sorted.
     milliseconds ttl_;
-
-    /// Timers fire late, and the owner must hear of a loss before the validity ends.
-    duration warning_;
-
     time_point granted_at_ = now();
     time_point hold_until_ = never;
     time_point valid_until_;
     time_point renew_at_ = never;
+
+    /// Timers fire late, and the owner must hear of a loss before the validity ends.
+    short_duration warning_;
+
     bool auto_renew_;
-    bool is_shared_;
-    bool has_turns_;
+    bool has_tenure_ = false;
     stage stage_ = stage::held;
     std::uint8_t unverified_repairs_ = 0;
 

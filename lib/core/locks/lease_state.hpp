@@ -30,7 +30,16 @@ public:
           votes_{won.votes},
           valid_until_{valid_until} {}
 
-    /// A re-entry, or a lease on several names: valid while all its parts are.
+    /// The next turn on the grant that `before` had.
+    lease_state(lease_id id, const lease_state& before, time_point valid_until)
+        : id_{id},
+          claim_{before.claim_},
+          name_{before.name_},
+          fence_{before.fence_ != 0 ? before.fence_ + 1 : 0},
+          votes_{before.votes_},
+          valid_until_{valid_until} {}
+
+    /// A further entry, or a lease on several names: valid while all its parts are.
     lease_state(lease_id id, std::vector<std::shared_ptr<lease_state>> parts)
         : id_{id},
           claim_{parts.front()->claim_},

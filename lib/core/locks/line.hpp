@@ -2,12 +2,11 @@
 
 #include "core/locks/acquire_request.hpp"
 #include "core/locks/commands.hpp"
-#include "core/locks/grant.hpp"
 
 #include <boost/intrusive/list.hpp>
 
 #include <cstdint>
-#include <memory>
+#include <vector>
 
 namespace redlock::core {
 
@@ -36,7 +35,7 @@ private:
     friend class line;
 
     /// Whether it can have the name at the same time as other calls of its kind.
-    [[nodiscard]] bool can_share() const noexcept { return asked_->shared || asked_->slots; }
+    [[nodiscard]] bool can_share() const noexcept { return asked_->shared || asked_->slots != 0; }
 
     bool parked_ = false;
     bool queues_ = false;
@@ -51,61 +50,43 @@ private:
 
 /// The calls of one client that wait for the same name, in order. Only the first joins the nodes'
 /// queue, so that any number of them cost the nodes what one does.
-///
-/// When the first wins, those that were then waiting get its grant in turn, with no round trip.
-/// That is the client's tenure of the name. It is short, so that other clients do not starve.
 class line {
 public:
-    /// No turn starts later than this after the grant.
-    static constexpr duration longest_tenure = milliseconds{10};
-    static constexpr std::uint16_t most_turns = 1024;
-
     [[nodiscard]] bool empty() const noexcept { return places_.empty(); }
     [[nodiscard]] const line_place& first() const noexcept { return places_.front(); }
 
     /// Whether one of its calls has got the lock.
     [[nodiscard]] bool has_served() const noexcept { return has_served_; }
 
-    void join(line_place& newcomer);
+    /// `may_get_turn` parks a newcomer even if it is first.
+    void join(line_place& newcomer, bool may_get_turn);
 
     /// Returns false, and parks the call, if one before it is to join the nodes' queue.
     [[nodiscard]] bool may_queue(line_place& asking) const;
 
-    /// The most turns that could follow this call's.
-    [[nodiscard]] std::uint16_t turns_after(const line_place& winner) const noexcept;
+    /// The most calls in the line that could have a turn after this one.
+    [[nodiscard]] std::uint64_t turns_after(const line_place& winner) const noexcept;
 
-    /// For a call that has won, before it leaves. Marks the grant if any turn may follow.
-    void start_tenure(const line_place& winner, grant& won, time_point now);
+    /// An exclusive call has won.
+    void note_grant() noexcept { last_before_grant_ = arrivals_; }
 
-    /// When a call that is first stops waiting for its turn. Never if it is not waiting for one.
-    [[nodiscard]] time_point turn_ends(const line_place& waiter) const noexcept {
-        return tenure_ && &first() == &waiter ? tenure_->until : never;
+    [[nodiscard]] bool first_came_before_grant() const noexcept {
+        return first().position_ <= last_before_grant_;
     }
 
-    /// Whether the first call is waiting for a turn on this claim.
-    [[nodiscard]] bool has_turn_on(const claim& held) const noexcept {
-        return tenure_ && tenure_->next.claim.get() == &held;
-    }
+    /// A reader has won, and has yet to leave. Unparks the readers that waited with it, and returns
+    /// those that can share its grant. The others are nudged to ask for their own.
+    [[nodiscard]] std::vector<call_id> let_readers_go(line_place& winner, scheduler& operations);
 
-    /// The grant for the first call, which must then leave.
-    [[nodiscard]] grant take_turn();
+    void unpark_first() noexcept { places_.front().parked_ = false; }
 
-    /// The first call goes on to the nodes.
-    void end_tenure(scheduler& operations);
-
-    /// Nudges the calls that can go on now.
+    /// Nudges the calls that may be able to go on now.
     void leave(line_place& leaving, bool won, scheduler& operations);
 
 private:
-    struct tenure {
-        grant next;
-        time_point until;
-        std::uint64_t last_position;
-    };
-
-    std::unique_ptr<tenure> tenure_;
     boost::intrusive::list<line_place, boost::intrusive::constant_time_size<false>> places_;
     std::uint64_t arrivals_ = 0;
+    std::uint64_t last_before_grant_ = 0;
     bool has_served_ = false;
 };
 

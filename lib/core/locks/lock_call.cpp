@@ -12,6 +12,8 @@ namespace redlock::core {
 void lock_call::start() {
     if (reenter())
         return;
+    if (holding* idle = now() < asked_.deadline ? table().take_idle(asked_) : nullptr)
+        return on_turn(*idle);
     if (asked_.wait)
         table().join_line(place_);
     proceed();
@@ -25,15 +27,14 @@ void lock_call::resume() {
 void lock_call::proceed() {
     if (now() >= asked_.deadline)
         return give_up(errc::timed_out);
-    if (!place_.is_parked()) {
-        wake_at(asked_.deadline);
-        return advance();
-    }
-    line& ours = table().line_of(place_);
-    if (now() >= ours.turn_ends(place_))
-        ours.end_tenure(operations());
-    else
-        wake_at(std::min(asked_.deadline, ours.turn_ends(place_)));
+    wake_at(asked_.deadline);
+    if (!place_.is_parked() || table().try_unpark(place_))
+        advance();
+}
+
+void lock_call::on_turn(holding& held) {
+    succeed();
+    held.serve(id(), asked_);
 }
 
 bool lock_call::reenter() {
@@ -82,7 +83,7 @@ void lock_call::fail(report why) {
 
 void lock_call::finish(bool won) {
     if (place_.is_linked())
-        table().leave_line(place_, won, operations());
+        table().leave_line(place_, won);
     retire();
 }
 

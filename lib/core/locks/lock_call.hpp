@@ -32,6 +32,7 @@ public:
     void drain() override { cancel(id()); }
     void on_news() final { resume(); }
     void on_alarm() final { resume(); }
+    void on_turn(holding& held) final;
 
 protected:
     /// Goes on from wherever it is. No call is before it, and its time is not up.

@@ -3,31 +3,47 @@
 #include "core/locks/acquire_request.hpp"
 #include "core/locks/contention.hpp"
 #include "core/locks/line.hpp"
+#include "core/locks/tenure.hpp"
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <map>
+#include <memory>
 #include <string_view>
 #include <utility>
 
 namespace redlock::core {
 
-class holding;
-
-/// What one client knows of each name: which of its calls wait for it, which owner has it, and
-/// whether it was contended lately.
+/// What one client knows of each name: which of its calls wait for it, who gets it next, which
+/// owner has it, and whether it was contended lately.
 class lock_table {
 public:
-    void join_line(line_place& newcomer) { lines_[line_key(newcomer)].join(newcomer); }
-    void leave_line(line_place& leaving, bool won, scheduler& operations);
+    explicit lock_table(scheduler& operations) noexcept : operations_{&operations} {}
+
+    void join_line(line_place& newcomer);
+    void leave_line(line_place& leaving, bool won);
     [[nodiscard]] line& line_of(const line_place& member) { return lines_.at(line_key(member)); }
 
-    /// Gives a claim, whose lease has just ended, to the call whose turn it is. Returns false if
-    /// there is none, and the claim must be released on the nodes.
-    [[nodiscard]] bool pass_on(const claim& held, bool is_valid, scheduler& operations);
+    /// Lets a parked call go to the nodes, if it is first and is to have no turn.
+    [[nodiscard]] bool try_unpark(const line_place& waiter);
 
-    /// From now on it passes nothing on.
-    void stop_turns() noexcept { gives_turns_ = false; }
+    /// The most turns that could follow this call's, on the grant that it wins.
+    [[nodiscard]] std::uint16_t turns_after(const line_place& winner);
+
+    void begin_tenure(node_set& nodes, holding& held, const grant& won, const line_place& winner);
+
+    /// A lock that is idle is released, and a call that waited for a turn goes to the nodes.
+    void end_tenure(std::string_view key);
+    void end_tenures();
+
+    /// A lease on the tenure has ended. Gives the next its turn, or lets the lock linger. Returns
+    /// false if the tenure is over instead.
+    [[nodiscard]] bool pass_on(std::string_view key);
+
+    /// A lock that lingers, if this call can have it now. One that it cannot have is released.
+    [[nodiscard]] holding* take_idle(const acquire_request& asked);
+
+    void recall(std::string_view key) { tenures_.at(key)->recall(); }
 
     /// `key` must last until `remove_owner`.
     void add_owner(const owner& who, std::string_view key, holding& held);
@@ -43,13 +59,17 @@ private:
     using line_id = std::pair<std::string_view, bool>;
 
     static line_id line_key(const line_place& member) noexcept {
-        return {member.asked().key, member.asked().slots.has_value()};
+        return {member.asked().key, member.asked().slots != 0};
     }
 
+    [[nodiscard]] tenure* tenure_of(std::string_view key) const;
+    [[nodiscard]] const line* line_for_lock(std::string_view key) const;
+
+    scheduler* operations_;
     boost::unordered_flat_map<line_id, line> lines_;
+    boost::unordered_flat_map<std::string_view, std::unique_ptr<tenure>> tenures_;
     std::map<std::pair<owner, std::string_view>, holding*> owned_;
     core::contention contention_;
-    bool gives_turns_ = true;
 };
 
 } // namespace redlock::core

@@ -11,9 +11,9 @@
 
 namespace redlock::core {
 
+class holding;
 class lease_calls;
 class scheduler;
-struct grant;
 struct hand_off;
 struct lease_terms;
 
@@ -49,8 +49,11 @@ public:
 
     virtual void on_hand_off(const hand_off& /*heard*/) {}
 
-    /// It has waited in a line, and gets the grant that the call before it had.
-    virtual void on_turn(const grant& /*passed*/) {}
+    /// Another client wants its lock, which is therefore not to linger.
+    virtual void on_recall() {}
+
+    /// It has waited in a line, and gets its lease from a grant that another call has won.
+    virtual void on_turn(holding& /*held*/) {}
 
     /// The outcome of a call that came from `new_inner_call`. A lease left in it is released.
     virtual void on_inner_outcome(outcome& /*result*/) {}

@@ -36,7 +36,8 @@ void revocation::ask_nodes() {
                  errc::invalid_option);
         return retire();
     }
-    await(nodes().start(claims_->new_claim(key(), key_kind::tombstone, {}), asked_));
+    await(nodes().start(claim_source::new_claim(key(), key_kind::tombstone, claims_->new_value()),
+                        asked_));
 }
 
 void inspection::on_progress(round& from, std::size_t /*node*/) {
@@ -51,6 +52,8 @@ void inspection::on_progress(round& from, std::size_t /*node*/) {
     if (!code && seen.holder)
         seen.code = errc::busy;
     const auto* revoked = std::get_if<ask::revoke>(&from.request());
+    if (revoked != nullptr && may_linger(seen.holder))
+        nodes_->recall(key_, seen.holder.value()); // Or it would start leases until it next renews.
     if (!code && seen.holder && revoked != nullptr && !revoked->force &&
         !seen.holder->value.starts_with(wire::format_tag)) {
         code = errc::busy;
@@ -125,7 +128,8 @@ void readiness::cancel(call_id /*call*/) {
 }
 
 void readiness::finish(error_code code) {
-    complete(id(), describe(least_ready(), current_answers(least_ready()), code), code);
+    const node_set& nodes = least_ready();
+    complete(id(), describe(nodes, current_answers(nodes), code), code);
     retire();
 }
 

@@ -43,8 +43,7 @@ std::optional<errc> queue_place::outage() const {
 
 /// A grant to an earlier value may have been released since, so it never counts again.
 void queue_place::enter() {
-    const acquire_request& asked = waiter_->asked();
-    claim_ = claims_->new_claim(asked.key, asked.kind(), asked.task, asked.slot_of);
+    claim_ = claims_->new_claim(*waiter_, *nodes_);
     attempt_ = claims_->new_attempt_number();
     granted_until_.fill(long_ago);
     yield_at_ = never;
@@ -57,14 +56,15 @@ void queue_place::poll() {
     if (waiter_->asked().fence) {
         // Anew each time: an old proposal could be below fences that the nodes have since
         // forgotten.
-        const auto [first, spare] = claims_->propose_fence(
-            nodes_->clock(), table_->line_of(*waiter_).turns_after(*waiter_));
+        const auto [first, spare] =
+            claims_->propose_fence(nodes_->clock(), table_->turns_after(*waiter_));
         fence_ = first;
         spare_fences_ = spare;
         asked.counter = wire::fence_counter(claim_->key);
         asked.fence = fence_ + spare_fences_;
     }
     recorded_.reset();
+    has_recalled_ = false;
     std::string terms = subscribed_
                             ? wire::write_terms(ttl_, asked, nodes_->channel())
                             : wire::write_terms(std::min(ttl_, longest_silent_grant), asked, {});
@@ -91,6 +91,8 @@ void queue_place::on_answer(round& from, std::size_t node) {
         next_poll_ =
             std::min(next_poll_,
                      now() + (seen->kind == key_kind::foreign ? std::min(left, quick_pace) : left));
+        if (may_linger(seen) && !std::exchange(has_recalled_, true))
+            nodes_->recall(claim_->key, *seen);
     }
 
     if (ticket_.is_proposal && from.answers().has_quorum(answer::granted, answer::held))

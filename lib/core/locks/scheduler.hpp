@@ -27,11 +27,12 @@ public:
     [[nodiscard]] environment& env() const noexcept { return *env_; }
 
     template <class Operation, class... Arguments>
-    void launch(call_id id, Arguments&&... arguments) {
+    Operation& launch(call_id id, Arguments&&... arguments) {
         auto made = std::make_unique<Operation>(*this, id, std::forward<Arguments>(arguments)...);
-        operation& launched = *made;
+        Operation& launched = *made;
         operations_.emplace(id, std::move(made));
-        launched.start();
+        static_cast<operation&>(launched).start();
+        return launched;
     }
 
     /// The operation lives on until `free_retired`, since it may be the caller.

@@ -39,8 +39,7 @@ void semaphore::advance() {
 void semaphore::ask_for(std::string key) {
     acquire_request one = asked();
     one.key = std::move(key);
-    one.slots.reset();
-    one.slot_of = static_cast<std::uint16_t>(slots());
+    one.slot_of = std::exchange(one.slots, 0);
     one.wait = waiting_;
     one.deadline = never;
     calls_.push_back(new_inner_call());

@@ -28,7 +28,7 @@ private:
     void withdraw() override;
     void on_progress(round& from, std::size_t node) override;
 
-    [[nodiscard]] std::size_t slots() const noexcept { return asked().slots.value_or(1); }
+    [[nodiscard]] std::size_t slots() const noexcept { return asked().slots; }
     [[nodiscard]] std::string key_of(std::size_t slot) const;
     void ask_for(std::string key);
     void survey();

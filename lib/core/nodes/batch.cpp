@@ -1,5 +1,11 @@
 #include "core/nodes/batch.hpp"
 
+#include "wire/lock_value.hpp"
+
+#include <boost/mp11/algorithm.hpp>
+
+#include <algorithm>
+
 namespace redlock::core {
 
 void batch::encode(const std::vector<round_ptr>& rounds, wire::server_hints known) {
@@ -17,12 +23,15 @@ void batch::encode(const std::vector<round_ptr>& rounds, wire::server_hints know
         has_slots = has_slots || next->claim().slots != 0;
     }
 
+    constexpr std::size_t take_kind = boost::mp11::mp_find<wire::request, ask::take>::value;
     wire::lock_writer writer{bytes_, *keys_, known};
     for (std::size_t kind = 0; kind != present.size(); ++kind) {
         if (!present[kind])
             continue;
         if (has_slots)
             occupy(rounds, kind, writer);
+        else if (kind == take_kind && set_then_raise(rounds, writer))
+            continue;
         for (const round_ptr& next : rounds) {
             if (next->request().index() == kind)
                 add(*next, writer);
@@ -40,7 +49,7 @@ void batch::occupy(const std::vector<round_ptr>& rounds, std::size_t kind,
         if (first == nullptr)
             return;
         writer.occupy(first->semaphore_key(), first->slots, locks_);
-        commands_.push_back({locks_.size(), true});
+        commands_.push_back({locks_.size(), purpose::occupy});
         locks_.clear();
     };
     for (const round_ptr& next : rounds) {
@@ -53,17 +62,53 @@ void batch::occupy(const std::vector<round_ptr>& rounds, std::size_t kind,
             end_name();
             first = &slot;
         }
-        ordered_.push_back(next.get());
-        locks_.push_back({slot.key, slot.value, &next->request()});
+        enlist(*next);
     }
     end_name();
+}
+
+/// A counter is read after its key is set, so it shows the fence of any holder before. Were the key
+/// to expire in between, the grant would come too late to be used.
+///
+/// It is only for many at once. A refused lock's counter is raised too, which costs those who wait
+/// for that lock a second round trip.
+bool batch::set_then_raise(const std::vector<round_ptr>& rounds, wire::lock_writer& writer) {
+    constexpr std::size_t many = 8;
+    std::vector<round*> takes;
+    for (const round_ptr& next : rounds) {
+        if (!next->asks<ask::take>())
+            continue;
+        if (wire::kind_of(next->claim().value) == key_kind::shared)
+            return false;
+        takes.push_back(next.get());
+    }
+    if (takes.size() < many)
+        return false;
+    for (std::span left{takes}; !left.empty(); locks_.clear()) {
+        const std::span part = left.first(std::min(left.size(), wire::max_locks_per_script));
+        left = left.subspan(part.size());
+        for (round* next : part) {
+            enlist(*next);
+            writer.set(locks_.back(), std::get<ask::take>(next->request()).ttl);
+            commands_.push_back({1, purpose::set});
+        }
+        writer.raise_counters(locks_);
+        ordered_.insert(ordered_.end(), part.begin(), part.end());
+        commands_.push_back({part.size(), purpose::counters});
+    }
+    asks_for_votes_ = true;
+    return true;
+}
+
+void batch::enlist(round& next) {
+    ordered_.push_back(&next);
+    locks_.push_back({next.claim().key, next.claim().value, &next.request()});
 }
 
 void batch::add(round& next, wire::lock_writer& writer) {
     if (next.isolated())
         end_command(writer);
-    ordered_.push_back(&next);
-    locks_.push_back({next.claim().key, next.claim().value, &next.request()});
+    enlist(next);
     asks_for_votes_ = asks_for_votes_ || !next.asks<ask::release, ask::fill>();
     if (next.isolated() || locks_.size() == wire::locks_per_command(next.request()))
         end_command(writer);
@@ -81,7 +126,7 @@ void batch::end_command(wire::lock_writer& writer) {
     if (locks_.empty())
         return;
     writer.write(locks_);
-    commands_.push_back({locks_.size(), false});
+    commands_.push_back({locks_.size(), purpose::locks});
     locks_.clear();
 }
 

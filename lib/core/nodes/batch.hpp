@@ -15,11 +15,16 @@ namespace redlock::core {
 /// encoding.
 class batch {
 public:
+    enum class purpose : std::uint8_t {
+        locks,
+        occupy,   ///< Enters slots under their semaphore's name. Its rounds come again later.
+        set,      ///< The first half of a fenced acquire. Its round comes again later.
+        counters, ///< The second half of many.
+    };
+
     struct command {
         std::size_t rounds;
-
-        /// It enters slots under their semaphore's name. Its rounds come again in a later command.
-        bool occupies;
+        batch::purpose purpose;
     };
 
     explicit batch(const wire::own_keys& keys) noexcept : keys_{&keys} {}
@@ -42,6 +47,9 @@ public:
 
 private:
     void occupy(const std::vector<round_ptr>& rounds, std::size_t kind, wire::lock_writer& writer);
+    [[nodiscard]] bool set_then_raise(const std::vector<round_ptr>& rounds,
+                                      wire::lock_writer& writer);
+    void enlist(round& next);
     void add(round& next, wire::lock_writer& writer);
     void end_command(wire::lock_writer& writer);
 

@@ -1,5 +1,7 @@
 #include "core/nodes/diagnosis.hpp"
 
+#include "wire/recall.hpp"
+
 #include <algorithm>
 #include <functional>
 
@@ -123,6 +125,10 @@ bool same_holder(const holder& one, const holder& other) noexcept {
     return one.value == other.value ||
            (one.kind == other.kind &&
             (one.kind == key_kind::shared || one.kind == key_kind::semaphore));
+}
+
+bool may_linger(const std::optional<holder>& seen) noexcept {
+    return seen && wire::may_linger(seen->value);
 }
 
 bool holder_has_quorum(const report& seen) {

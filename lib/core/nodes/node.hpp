@@ -118,7 +118,7 @@ private:
     void hurry_replicas();
     [[nodiscard]] bool is_listed_twice();
     void count_votes();
-    void on_refusal(step asked, const std::string& error_reply);
+    void on_refusal(const std::string& error_reply);
 
     environment* env_;
     const std::vector<node>* peers_;

@@ -46,9 +46,7 @@ void node::on_reply(const wire::reply& from) {
     if (refused && wire::is_redirection(from.text) && (is_directed() || witnesses_.applies()))
         return on_redirection(from.text);
     if (asked == step::locks)
-        return refused ? on_refusal(asked, from.text) : on_answers(from);
-    if (asked == step::occupy)
-        return refused ? on_refusal(asked, from.text) : pipeline_.read_occupation(from);
+        return refused ? on_refusal(from.text) : on_answers(from);
 
     const time_point asked_at = pipeline_.asked_at();
     pipeline_.pop();
@@ -213,11 +211,9 @@ void node::count_votes() {
         pipeline_.confirm_votes(counted());
 }
 
-void node::on_refusal(step asked, const std::string& error_reply) {
+void node::on_refusal(const std::string& error_reply) {
+    const bool may_repeat = pipeline_.stands_alone();
     const std::vector<round_ptr> refused = pipeline_.pop();
-    // Nothing has run, so it is safe to send again. Not so after `occupy`, whose rounds have gone
-    // on.
-    const bool may_repeat = asked == step::locks;
     if (may_repeat && error_reply.starts_with("NOSCRIPT")) {
         known_.scripts.reset();
         for (const round_ptr& each : refused)

@@ -11,7 +11,7 @@ node_set::node_set(const surroundings& shared, std::span<const node_address> lis
                    std::optional<std::size_t> partition)
     : env_{&shared.env},
       links_{&shared.links},
-      hand_offs_{&shared.hand_offs},
+      heard_{&shared.heard},
       partition_{partition},
       keys_{env_->settings.key_prefix, env_->settings.group, partition},
       terms_{*env_, nodes_, listed.size()},
@@ -46,10 +46,11 @@ void node_set::subscribe() {
     if (!subscribers_.empty())
         return;
     channel_ = keys_.notices + wire::to_text(env_->random.next_id());
+    subscribing_until_ = env_->now.steady + env_->settings.patience();
     subscribers_.reserve(size());
     for (std::size_t index = 0; index != size(); ++index)
         links_->push_back(
-            &subscribers_.emplace_back(*env_, nodes_[index], index, channel_, *hand_offs_));
+            &subscribers_.emplace_back(*env_, nodes_[index], index, channel_, *heard_));
 }
 
 bool node_set::hears_notices() const noexcept {
@@ -80,6 +81,10 @@ round_ptr node_set::start_on(std::size_t index, std::shared_ptr<claim> subject,
 
 round_ptr node_set::inspect(std::string key) {
     return start(std::make_shared<claim>(claim{std::move(key)}), ask::inspect{});
+}
+
+round_ptr node_set::recall(std::string key, const holder& seen) {
+    return start(std::make_shared<claim>(claim{std::move(key), seen.value}), ask::recall{});
 }
 
 round_ptr node_set::withdraw(const std::shared_ptr<claim>& given_up) {

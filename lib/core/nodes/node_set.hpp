@@ -24,7 +24,7 @@ namespace redlock::core {
 struct surroundings {
     environment& env;
     conversations& links;
-    std::vector<hand_off>& hand_offs;
+    notices& heard;
 };
 
 /// The nodes of one quorum together: starts rounds on them, and notices changes of their states.
@@ -73,8 +73,18 @@ public:
     /// Where nodes tell this client of its grants. Empty before `subscribe`.
     [[nodiscard]] const std::string& channel() const noexcept { return channel_; }
 
+    [[nodiscard]] std::string_view channel_id() const noexcept {
+        return std::string_view{channel_}.substr(keys_.notices.size());
+    }
+
     /// Whether a quorum would tell a waiter of its grant.
     [[nodiscard]] bool hears_notices() const noexcept;
+
+    /// The same, or it has only just begun to subscribe.
+    [[nodiscard]] bool expects_notices() const noexcept {
+        return env_->now.steady < subscribing_until_ || hears_notices();
+    }
+
     [[nodiscard]] bool has_subscribed_after(time_point time) const noexcept;
 
     /// No answer comes before the next flush.
@@ -83,6 +93,9 @@ public:
 
     /// Asks every node who holds a key.
     round_ptr inspect(std::string key);
+
+    /// Asks the holder, whose lock may linger, to give it up. A node's vote says that it may.
+    round_ptr recall(std::string key, const holder& seen);
 
     /// Unlocks wherever the claim may have reached, whether or not those nodes have answered.
     round_ptr withdraw(const std::shared_ptr<claim>& given_up);
@@ -105,13 +118,14 @@ private:
 
     environment* env_;
     conversations* links_;
-    std::vector<hand_off>* hand_offs_;
+    notices* heard_;
     std::optional<std::size_t> partition_;
     wire::own_keys keys_;
     std::vector<node> nodes_;
     agreement terms_;
     std::vector<subscriber> subscribers_;
     std::string channel_;
+    time_point subscribing_until_ = long_ago;
     std::vector<node_status> statuses_;
     batch batch_;
 };

@@ -34,8 +34,8 @@ std::size_t elements_per_lock(const round& asked) {
 } // namespace
 
 void pipeline::expect(const batch& sent) {
-    for (const auto& [rounds, occupies] : sent.commands())
-        commands_.push_back({occupies ? step::occupy : step::locks, rounds});
+    for (const auto& [rounds, purpose] : sent.commands())
+        commands_.push_back({step::locks, rounds, {}, purpose});
     rounds_.insert(rounds_.end(), sent.rounds().begin(), sent.rounds().end());
 }
 
@@ -53,6 +53,7 @@ std::vector<round_ptr> pipeline::pop() {
     return served;
 }
 
+/// A refusal becomes the answer of its rounds, before their own.
 void pipeline::read_occupation(const wire::reply& from) {
     const bool refused = from.type != wire::reply_type::integer;
     const auto sighting = refused ? wire::read_array(from, 4) : std::span<const wire::element>{};
@@ -74,7 +75,37 @@ void pipeline::read_occupation(const wire::reply& from) {
     commands_.pop_front();
 }
 
+/// The rounds' votes are still held back, so a bad counter becomes their answer instead.
+void pipeline::read_counters(const wire::reply& from) {
+    for (const wire::element& counter : wire::read_array(from, commands_.front().rounds)) {
+        if (read_counter(*rounds_.front(), counter) != answer::granted)
+            rounds_.front()->record(node_, answer::failed);
+        rounds_.pop_front();
+    }
+    commands_.pop_front();
+}
+
 std::vector<round_ptr> pipeline::read_answers(const wire::reply& from, bool& waiters) {
+    switch (commands_.front().purpose) {
+    case batch::purpose::locks:
+        return read_locks(from, waiters);
+    case batch::purpose::occupy:
+        read_occupation(from);
+        break;
+    case batch::purpose::set:
+        held_votes_.push_back(
+            {rounds_.front(), wire::read_set(from) ? answer::granted : answer::held});
+        rounds_.pop_front();
+        commands_.pop_front();
+        break;
+    case batch::purpose::counters:
+        read_counters(from);
+        break;
+    }
+    return {};
+}
+
+std::vector<round_ptr> pipeline::read_locks(const wire::reply& from, bool& waiters) {
     const std::size_t count = commands_.front().rounds;
     const bool all_released =
         rounds_.front()->asks<ask::release>() && from.type == wire::reply_type::integer;
@@ -110,7 +141,7 @@ answer pipeline::read_answer(round& asked, const wire::reply& whole,
         return wire::read_set(whole) ? answer::granted : answer::held;
     if (asked.asks<ask::take, ask::confirm>())
         return read_counter(asked, part.front());
-    if (asked.asks<ask::release, ask::swap, ask::renew>())
+    if (asked.asks<ask::release, ask::swap, ask::renew, ask::recall>())
         return read_ownership(part.front());
     if (!asked.asks<ask::scan, ask::sift>())
         return read_sighting(asked, part);

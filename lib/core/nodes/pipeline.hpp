@@ -28,8 +28,7 @@ enum class step : std::uint8_t {
     announcement, ///< A probe with this client's terms.
     replication_check,
     marker_read,
-    occupy,
-    locks
+    locks ///< Any command of a batch.
 };
 
 /// Which of a node's votes count.
@@ -56,6 +55,12 @@ public:
     /// Throws `protocol_error` if nothing was asked.
     [[nodiscard]] step next() const;
 
+    /// Whether the next command is all that its rounds were sent, so that they may be sent again if
+    /// it has not run.
+    [[nodiscard]] bool stands_alone() const noexcept {
+        return commands_.front().purpose == batch::purpose::locks;
+    }
+
     /// When the next command was written, if `expect` was told.
     [[nodiscard]] time_point asked_at() const noexcept { return commands_.front().asked_at; }
 
@@ -65,9 +70,6 @@ public:
     /// Finishes the next command, which is of `step::locks`, with its reply.
     /// `waiters` is kept up to date. Returns the releases that must be sent again, to hand on.
     std::vector<round_ptr> read_answers(const wire::reply& from, bool& waiters);
-
-    /// The same for `step::occupy`. A refusal becomes the answer of its rounds, before their own.
-    void read_occupation(const wire::reply& from);
 
     /// The marker is intact: the held votes count, for rounds that started in the window.
     void confirm_votes(vote_window counted);
@@ -86,6 +88,7 @@ private:
         core::step step;
         std::size_t rounds;
         time_point asked_at{};
+        batch::purpose purpose{};
     };
 
     struct vote {
@@ -93,6 +96,9 @@ private:
         answer given;
     };
 
+    std::vector<round_ptr> read_locks(const wire::reply& from, bool& waiters);
+    void read_occupation(const wire::reply& from);
+    void read_counters(const wire::reply& from);
     answer read_answer(round& asked, const wire::reply& whole,
                        std::span<const wire::element> part) const;
     answer read_counter(round& asked, const wire::element& from) const;

@@ -88,16 +88,23 @@ void subscriber::on_reply(const wire::reply& from) {
     } else if (std::exchange(awaits_write_, false)) {
         wire::read_integer(from);
     } else if (!wire::is_subscription(from)) {
-        if (std::optional<wire::grant_notice> notice = wire::read_push(from)) {
-            const bool is_vote = counts(*notice);
-            heard_->push_back({index_, std::move(*notice), is_vote});
-        }
+        on_message(wire::read_message(from));
     } else {
         if (since_ != never)
             link_.reset_back_off();
         since_ = std::min(since_, now());
         link_.timeout.stop();
         next_check_ = now() + env_->settings.health_check_interval;
+    }
+}
+
+void subscriber::on_message(std::string_view text) {
+    if (std::optional<wire::recall> recall = wire::read_recall(text)) {
+        heard_->recalls.push_back({std::move(*recall), index_});
+    } else if (!text.empty()) {
+        wire::grant_notice notice = wire::read_notice(text);
+        const bool is_vote = counts(notice);
+        heard_->hand_offs.push_back({index_, std::move(notice), is_vote});
     }
 }
 

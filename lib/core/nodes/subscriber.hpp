@@ -3,6 +3,7 @@
 #include "core/base/environment.hpp"
 #include "core/nodes/node.hpp"
 #include "wire/grant_notice.hpp"
+#include "wire/recall.hpp"
 #include "wire/reply_reader.hpp"
 
 #include <cstddef>
@@ -23,12 +24,22 @@ struct hand_off {
     bool is_vote;
 };
 
+/// Another client's wish for a lock that may linger in this one.
+struct heard_recall : wire::recall {
+    std::size_t node;
+};
+
+struct notices {
+    std::vector<hand_off> hand_offs;
+    std::vector<heard_recall> recalls;
+};
+
 /// A node's second connection, which brings its notices. It is open while the first is.
 class subscriber final : public conversation {
 public:
     /// It adds the notices that come to `heard`.
     subscriber(environment& env, const node& partner, std::size_t index, std::string channel,
-               std::vector<hand_off>& heard)
+               notices& heard)
         : env_{&env},
           partner_{&partner},
           index_{index},
@@ -60,12 +71,13 @@ private:
     void subscribe();
     void close();
     void on_reply(const wire::reply& from);
+    void on_message(std::string_view text);
 
     environment* env_;
     const node* partner_;
     std::size_t index_;
     std::string channel_;
-    std::vector<hand_off>* heard_;
+    notices* heard_;
     core::link link_;
 
     bool awaits_login_ = false;

@@ -37,7 +37,7 @@ public:
     [[nodiscard]] const conversations& links() const noexcept { return links_; }
 
     /// The notices that have come. The caller takes them out.
-    [[nodiscard]] std::vector<hand_off>& hand_offs() noexcept { return hand_offs_; }
+    [[nodiscard]] notices& heard() noexcept { return heard_; }
 
     /// Must follow each change of the time.
     void on_time() {
@@ -77,13 +77,13 @@ private:
         std::size_t node; ///< In each quorum.
     };
 
-    [[nodiscard]] surroundings shared() noexcept { return {*env_, links_, hand_offs_}; }
+    [[nodiscard]] surroundings shared() noexcept { return {*env_, links_, heard_}; }
     [[nodiscard]] bool decide();
     void become_cluster(const node_address& model);
 
     environment* env_;
     conversations links_;
-    std::vector<hand_off> hand_offs_;
+    notices heard_;
     std::list<node_set> sets_; ///< The first is of the listed nodes.
     std::vector<node_set*> quorums_;
     std::list<directed> directories_;

@@ -20,12 +20,26 @@ end
 --#include holders.lua
 --#include fence.lua
 --#include queue.lua
-local held = {}
+local held, freed = {}, {}
 for i = 1, #wanted do
-  held[i] = drop(KEYS[i + 1], wanted[i]) and 1 or 0
+  if values[i + 1] == wanted[i] then
+    held[i], freed[#freed + 1] = 1, KEYS[i + 1]
+  end
+end
+if freed[1] then
+  redis.call('DEL', unpack(freed))
+end
+for i = 1, #wanted do
+  local key = KEYS[i + 1]
+  -- A value that had the lock has left the queue. Any other may have been handed it just now.
+  local may_be_queued = not held[i]
+  held[i] = held[i] or drop(key, wanted[i]) and 1 or 0
   if values[1] and has_queues then
-    leave(KEYS[i + 1], wanted[i])
-    hand_on(KEYS[i + 1])
+    if may_be_queued then
+      local queue, terms = queue_of(key)
+      leave(queue, terms, wanted[i])
+    end
+    hand_on(key)
   elseif values[1] then
     held[i] = held[i] + 2
   end

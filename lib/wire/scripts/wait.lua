@@ -8,38 +8,47 @@
 --#include queue.lua
 --#include sighting.lua
 local found, patience = {}, ARGV[1]
+local times, is_flagged
 
 -- A negative ticket is a newcomer's proposal, and is raised to the back of the queue if need be.
 -- The others each check one entry, so that the dead do not pile up during a long hold.
 local function enqueue(key, value, ticket, rest)
   local queue, terms = queue_of(key)
-  if ticket < 0 then
-    ticket = math.max(-ticket, (redis.call('ZRANGE', queue, -1, -1, 'WITHSCORES')[2] or 0) + 1)
+  local number, is_fresh = tonumber(ticket), false
+  if number < 0 then
+    local back = tonumber(redis.call('ZRANGE', queue, '-1', '-1', 'WITHSCORES')[2]) or 0
+    -- Tickets are times in microseconds. The first of each tenth of a second renews the keys.
+    is_fresh = back - back % 1e5 == -number - -number % 1e5
+    ticket = back < -number and string.sub(ticket, 2) or string.format('%.0f', back + 1)
   else
     local place = now() % math.max(1, redis.call('ZCARD', queue))
     local other = redis.call('ZRANGE', queue, place, place)[1]
-    if other and not terms_of(key, other) then
-      leave(key, other)
+    if other and not terms_of(terms, other) then
+      leave(queue, terms, other)
     end
   end
-  redis.call('ZADD', queue, string.format('%.0f', ticket), value)
-  redis.call('HSET', terms, value, string.format('%.0f %.0f ', now(), now() + patience) .. rest)
-  redis.call('PEXPIRE', queue, patience)
-  redis.call('PEXPIRE', terms, patience)
-  redis.call('SET', KEYS[1], 1, 'PX', patience)
+  times = times or string.format('%.0f %.0f ', now(), now() + patience)
+  redis.call('ZADD', queue, ticket, value)
+  redis.call('HSET', terms, value, times .. rest)
+  if not is_fresh then
+    redis.call('PEXPIRE', queue, patience)
+    redis.call('PEXPIRE', terms, patience)
+    is_flagged = is_flagged or redis.call('SET', KEYS[1], '1', 'PX', patience)
+  end
   return ticket
 end
 
 for i = 1, (#ARGV - 1) / 4 do
   local key = KEYS[i + 1]
   local value, ttl, ticket, rest = unpack(ARGV, 4 * i - 2, 4 * i + 1)
-  local holder = start_of(key)
-  ticket = tonumber(ticket)
+  local holder, kind = start_of(key)
   if holder and holder ~= value then
     ticket = enqueue(key, value, ticket, rest)
-  elseif not keep(key, value, ttl) then
-    holder = nil
-    if redis.call('EXISTS', (queue_of(key))) == 1 or not take(key, value, ttl) then
+  elseif kind == 'none' or not keep(key, value, ttl) then
+    if redis.call('EXISTS', (queue_of(key))) == 0 and take(key, value, ttl) then
+      holder = not is_reader(value) and value
+    else
+      holder = nil
       ticket = enqueue(key, value, ticket, rest)
       hand_on(key, value)
       keep(key, value, ttl)

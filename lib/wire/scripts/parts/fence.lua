@@ -1,15 +1,25 @@
 -- KEYS[1] is the flag, and the library's other keys start as it does.
 local own_prefix = string.sub(KEYS[1], 1, -8)
 
--- Raises a counter to the token, and returns it as it was.
-local function raise(slot, token)
-  if token == '0' then
-    return 0
+-- `tokens` has a counter's field and then a token, for each lock that was granted with a fence.
+-- Raises each counter to its token, and returns the counters as they were. Two locks may share one.
+local function raise(tokens)
+  local fields, counters, raised, highest = {}, {}, {}, {}
+  for i = 1, #tokens / 2 do
+    fields[i] = tokens[2 * i - 1]
   end
-  local counter = tonumber(redis.call('HGET', own_prefix .. 'fences', slot) or 0)
-  -- The token is stored as the text it came in: Lua would print only 14 of its digits.
-  if counter < tonumber(token) then
-    redis.call('HSET', own_prefix .. 'fences', slot, token)
+  local stored = redis.call('HMGET', own_prefix .. 'fences', unpack(fields))
+  for i, field in ipairs(fields) do
+    local token = tonumber(tokens[2 * i])
+    counters[i] = highest[field] or tonumber(stored[i]) or 0
+    if counters[i] < token then
+      -- The token is stored as the text it came in: Lua would print only 14 of its digits.
+      local last = #raised
+      highest[field], raised[last + 1], raised[last + 2] = token, field, tokens[2 * i]
+    end
   end
-  return counter
+  if raised[1] then
+    redis.call('HSET', own_prefix .. 'fences', unpack(raised))
+  end
+  return counters
 end

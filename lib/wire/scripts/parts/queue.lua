@@ -5,16 +5,15 @@ local function queue_of(key)
 end
 
 -- Nothing if the waiter has stopped asking.
-local function terms_of(key, value)
+local function terms_of(terms, value)
   local asked_at, gone_at, ttl, request, channel = string.match(
-    redis.call('HGET', select(2, queue_of(key)), value) or '', '^(%d+) (%d+) (%d+) (%S+) (.*)')
+    redis.call('HGET', terms, value) or '', '^(%d+) (%d+) (%d+) (%S+) (.*)')
   if gone_at and tonumber(gone_at) >= now() then
     return asked_at, ttl, request, channel
   end
 end
 
-local function leave(key, value)
-  local queue, terms = queue_of(key)
+local function leave(queue, terms, value)
   if redis.call('ZREM', queue, value) == 1 then
     redis.call('HDEL', terms, value)
   end
@@ -22,51 +21,62 @@ end
 
 -- Records the fence that a waiter's request proposes, if any. Returns the counter as it was.
 local function raise_for(request)
-  local slot, token = string.match(request, ':(%d+)=(%d+)@')
-  return slot and raise(slot, token) or 0
+  local field, token = string.match(request, ':(%d+)=([1-9]%d*)@')
+  return field and raise({field, token})[1] or 0
 end
 
--- In a cluster, PUBLISH would go to every node.
-local function publish(channel, message)
-  local in_shard = string.find(channel, '__redlock__:shard-notices:', 1, true)
-  return redis.pcall(in_shard and 'SPUBLISH' or 'PUBLISH', channel, message)
-end
+--#include publish.lua
 
 -- Whether a waiter's subscription has ended. PUBLISH also counts those who subscribe to patterns,
 -- so it is compared with a channel that nobody has by name.
+local gone = {}
 local function is_gone(channel)
-  local hearers = publish(channel, '')
-  return hearers == 0 or hearers == publish(channel .. ':', '')
+  if gone[channel] == nil then
+    local hearers = publish(channel, '')
+    gone[channel] = hearers == 0 or hearers == publish(channel .. ':', '')
+  end
+  return gone[channel]
+end
+
+-- A request that ends in @ asks for the marker's PTTL and the fence counter.
+local countdown, epoch
+local function notify(channel, request, is_checked, lifetime)
+  if not epoch then
+    countdown = string.format('%.0f:', redis.call('PTTL', own_prefix .. 'marker'))
+    epoch = redis.call('HGET', own_prefix .. 'marker', 'epoch') or ''
+  end
+  if is_checked then
+    local counter = raise_for(request)
+    request = request .. countdown .. (counter == 0 and '0' or string.format('%.0f', counter))
+  end
+  publish(channel, request .. string.format(' %.0f ', lifetime) .. epoch)
 end
 
 -- Grants the lock to the waiters at the head, as far as its holders allow, and tells all but the
 -- caller. Returns whether a newcomer would have to wait behind one.
 --
 -- A grant is never taken back once its notice is out, whatever PUBLISH counts: a replica may pass
--- the notice on. A request that ends in @ asks to be checked on first, and for the marker's PTTL
--- and the fence counter.
+-- the notice on. So a request that ends in @ asks to be checked on first.
 local function hand_on(key, caller)
-  local queue, marker = queue_of(key), own_prefix .. 'marker'
+  local queue, terms = queue_of(key)
   while true do
-    local head = redis.call('ZRANGE', queue, 0, 0)[1]
+    local head = redis.call('ZRANGE', queue, '0', '0')[1]
     if not head then
       return false
     end
-    local asked_at, ttl, request, channel = terms_of(key, head)
+    local asked_at, ttl, request, channel = terms_of(terms, head)
     if asked_at and not take(key, head, ttl) then
       return true
     end
-    leave(key, head)
+    leave(queue, terms, head)
     local granted = asked_at
     if granted and head ~= caller and channel ~= '' then
-      local checked = string.sub(request, -1) == '@'
-      if checked and is_gone(channel) then
+      local is_checked = string.sub(request, -1) == '@'
+      if is_checked and is_gone(channel) then
         drop(key, head)
         granted = false
       else
-        local readings = checked and string.format('%.0f:%.0f', redis.call('PTTL', marker), raise_for(request)) or ''
-        publish(channel, string.format('%s%s %.0f %s', request, readings, now() - asked_at + ttl,
-                                       redis.call('HGET', marker, 'epoch') or ''))
+        notify(channel, request, is_checked, now() - asked_at + ttl)
       end
     end
     if granted and not is_reader(head) then

@@ -1,6 +1,8 @@
 -- The start of a string, since a key that is no lock can be of any size. Otherwise false.
+-- Also the key's type.
 local function start_of(key)
-  return redis.call('TYPE', key).ok == 'string' and redis.call('GETRANGE', key, 0, 2047)
+  local kind = redis.call('TYPE', key).ok
+  return kind == 'string' and redis.call('GETRANGE', key, '0', '2047'), kind
 end
 
 -- The name of a semaphore is a set like a shared lock's, whose first member is "redlock/1:slots N".
