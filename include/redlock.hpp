@@ -4,6 +4,7 @@
 #include <redlock/client.hpp>
 #include <redlock/election.hpp>
 #include <redlock/error.hpp>
+#include <redlock/history.hpp>
 #include <redlock/lease.hpp>
 #include <redlock/mutex.hpp>
 #include <redlock/name_list.hpp>

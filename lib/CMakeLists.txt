@@ -18,6 +18,7 @@ add_library(redlock
   wire/commands.cpp
   wire/export_text.cpp
   wire/grant_notice.cpp
+  wire/journal.cpp
   wire/keys.cpp
   wire/lock_value.cpp
   wire/probe.cpp
@@ -59,6 +60,12 @@ add_library(redlock
   core/locks/scheduler.cpp
   core/locks/semaphore.cpp
   core/locks/tenure.cpp
+  core/records/history.cpp
+  core/records/job.cpp
+  core/records/repair.cpp
+  core/records/run_wait.cpp
+  core/records/survey.cpp
+  core/records/tick_judge.cpp
   core/engine.cpp
   net/connection.cpp
   net/driver.cpp
@@ -69,10 +76,12 @@ add_library(redlock
   client/client.cpp
   client/guarded_run.cpp
   client/lease.cpp
+  client/node_list.cpp
   client/submit.cpp
   client/with_lock.cpp
   recipes/blocking_client.cpp
   recipes/cron_expression.cpp
+  recipes/cron_field.cpp
   recipes/mutex.cpp
   recipes/schedule.cpp
   recipes/scheduled_job.cpp

@@ -33,6 +33,7 @@ add_library(redlock_sim STATIC
   sim/client.cpp
   sim/connection.cpp
   sim/fake_server.cpp
+  sim/job_instance.cpp
   sim/lua_scripts.cpp
   sim/replica_group.cpp
   sim/resp.cpp

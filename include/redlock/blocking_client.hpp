@@ -72,6 +72,9 @@ public:
     [[nodiscard]] report observe(name_view name, const report& known,
                                  const std::stop_token& stop = {});
     [[nodiscard]] std::vector<std::string> list(name_view pattern = "*");
+    [[nodiscard]] std::vector<holder> waiters(name_view name);
+    [[nodiscard]] std::vector<past_run> history(name_view name);
+    void repair();
     report break_lock(name_view name, break_options options = {});
 
     template <std::same_as<bool> Bool>

@@ -3,6 +3,7 @@
 #include <redlock/detail/call.hpp>
 #include <redlock/detail/saved_options.hpp>
 #include <redlock/detail/with_lock.hpp>
+#include <redlock/history.hpp>
 #include <redlock/lease.hpp>
 #include <redlock/name_list.hpp>
 #include <redlock/name_view.hpp>
@@ -33,6 +34,9 @@ void start_adopt(const caller& from, waiter awaiting, std::string exported, save
 void start_inspect(const caller& from, waiter awaiting, std::string name);
 void start_observe(const caller& from, waiter awaiting, std::string name, const report& known);
 void start_list(const caller& from, waiter awaiting, std::string pattern);
+void start_waiters(const caller& from, waiter awaiting, std::string name);
+void start_history(const caller& from, waiter awaiting, std::string name);
+void start_repair(const caller& from, waiter awaiting);
 void start_break(const caller& from, waiter awaiting, std::string name, break_options options);
 void start_wait_ready(const caller& from, waiter awaiting, std::optional<interval> timeout);
 void start_drain(const caller& from, waiter awaiting, std::optional<interval> timeout);
@@ -42,6 +46,12 @@ template <>
 report take<report>(core::outcome& result, caller& from);
 template <>
 std::vector<std::string> take<std::vector<std::string>>(core::outcome& result, caller& from);
+template <>
+std::vector<holder> take<std::vector<holder>>(core::outcome& result, caller& from);
+template <>
+std::vector<past_run> take<std::vector<past_run>>(core::outcome& result, caller& from);
+
+class job_runner;
 
 } // namespace detail
 
@@ -235,6 +245,39 @@ public:
             self_, std::forward<Token>(token), std::string{pattern});
     }
 
+    /// Lists who waits for a lock, up to 1,000, in the order in which they will get it. Of the
+    /// calls that wait in one client, the nodes know only the first.
+    ///
+    /// Completion: `void(error_code, std::vector<holder>)`. `acquired_at` is when each began to
+    /// wait. Errors and cancellation: as `async_inspect`.
+    template <class Token = default_token_t>
+    auto async_waiters(name_view name, Token&& token = Token{default_token}) {
+        return detail::async_call<detail::start_waiters, std::vector<holder>>(
+            self_, std::forward<Token>(token), std::string{name});
+    }
+
+    /// Gets the latest runs of a scheduled job, about a hundred. It hears every node that it can
+    /// reach, and copies the name's history and its record to those that lack them.
+    ///
+    /// Completion: `void(error_code, std::vector<past_run>)`, the latest first.
+    /// Errors and cancellation: as `async_inspect`.
+    template <class Token = default_token_t>
+    auto async_history(name_view name, Token&& token = Token{default_token}) {
+        return detail::async_call<detail::start_history, std::vector<past_run>>(
+            self_, std::forward<Token>(token), std::string{name});
+    }
+
+    /// Copies all records and histories of this `key_prefix` and `group` to the nodes that lack
+    /// them. A client does that by itself when it sees a node recover.
+    ///
+    /// Completion: `void(error_code)`.
+    /// Errors: `no_quorum`, `recovering`, `misconfigured`, `overloaded`.
+    /// Cancellation: ends the copying.
+    template <class Token = default_token_t>
+    auto async_repair(Token&& token = Token{default_token}) {
+        return detail::async_call<detail::start_repair>(self_, std::forward<Token>(token));
+    }
+
     /// Makes the holder lose a lock at its next renewal. The keys become tombstones that live as
     /// long as they would have, so nobody else starts sooner. A record is deleted.
     ///
@@ -293,6 +336,8 @@ public:
     }
 
 private:
+    friend class detail::job_runner;
+
     detail::caller self_;
 };
 

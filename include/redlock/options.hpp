@@ -163,8 +163,9 @@ struct acquire_options {
 // g++ 12 destroys a braced argument twice inside a co_await expression.
 static_assert(std::is_trivially_destructible_v<acquire_options>);
 
-/// Splits a list of node addresses at commas and white space. Throws `redlock::error` if that
-/// may have cut a password in two.
+/// Splits a list of node addresses at commas, semicolons and white space, and drops quotes. A bare
+/// number is a port of the host before it. Throws `redlock::error` if that may have cut a password
+/// in two.
 std::vector<std::string> parse_nodes(std::string_view list);
 
 /// A node's address as reports show it, without credentials. Throws `redlock::error` if it is bad.

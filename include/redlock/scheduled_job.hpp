@@ -2,6 +2,7 @@
 
 #include <redlock/blocking_client.hpp>
 #include <redlock/client.hpp>
+#include <redlock/history.hpp>
 #include <redlock/lease.hpp>
 #include <redlock/options.hpp>
 #include <redlock/schedule.hpp>
@@ -15,6 +16,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -22,9 +24,6 @@
 #include <utility>
 
 namespace redlock {
-
-/// A job's records are named `NAME:__ran__:TICK`.
-inline constexpr std::string_view record_suffix = ":__ran__";
 
 struct job_options {
     /// Unset or empty: the client's.
@@ -35,12 +34,23 @@ struct job_options {
     std::optional<interval> max_hold{};
 
     /// How late a tick may still start, as after an outage. Once the next is due, it never does.
-    /// Unset: half of `max_ttl`, after which nodes that lost the tick's record would vote again.
+    /// Unset: 30 minutes.
     std::optional<interval> max_delay{};
 
-    /// How far the instances' wall clocks may differ. A tick stays on record for this long, or
-    /// until the next tick if that is later, plus `max_delay`.
+    /// A tick stays on record for this long, or until the next tick if that is later, plus
+    /// `max_delay`. That covers instances of version 0.1.0 whose clocks are behind.
     interval max_clock_skew = std::chrono::hours{1};
+
+    /// From 1 to 20. Above 1, a tick is run again if its run throws, is stopped, or is not known to
+    /// have finished. So its work must be safe to repeat.
+    unsigned attempts = 1;
+};
+
+/// For a run to throw. Its text goes into the job's history, which every client can read. That of
+/// any other exception is only logged, since it may hold a secret.
+class job_failure : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
 };
 
 /// What a job's function is given.
@@ -52,6 +62,9 @@ struct job_run {
 
     /// Is stopped when the lease is lost or the job is stopped. A coroutine is also cancelled.
     std::stop_token stop;
+
+    /// Counted from 1, over all instances.
+    unsigned attempt = 1;
 };
 
 namespace detail {
@@ -73,8 +86,6 @@ struct job_body {
         }
     }
 };
-
-class job_runner;
 
 /// `done` is called on the client's executor.
 void start(const std::shared_ptr<job_runner>& job, asio::cancellation_slot slot,
@@ -102,7 +113,8 @@ struct initiate_job {
 } // namespace detail
 
 /// Runs each tick of a schedule on one of the instances that have a job of this name. Runs never
-/// overlap: a tick that comes during a run is skipped. The other instances log who ran it.
+/// overlap: a tick that comes during a run is skipped. The other instances log who ran it. Ticks
+/// come by the nodes' clocks.
 ///
 /// A function runs on a thread of its own, and may block. That thread has the signal mask of the
 /// one that started the job. A coroutine runs on a strand of the
@@ -110,15 +122,15 @@ struct initiate_job {
 class scheduled_job {
 public:
     template <class Body>
-    scheduled_job(client& locks, name_view name, schedule when, Body body, job_options options = {})
+    scheduled_job(client& locks, name_view name, schedule when, Body body,
+                  const job_options& options = {})
         : scheduled_job{detail::job_body::from(std::move(body)), locks, name, std::move(when),
-                        std::move(options)} {}
+                        options} {}
 
     template <class Body>
     scheduled_job(blocking_client& locks, name_view name, schedule when, Body body,
-                  job_options options = {})
-        : scheduled_job{locks.async(), name, std::move(when), std::move(body), std::move(options)} {
-    }
+                  const job_options& options = {})
+        : scheduled_job{locks.async(), name, std::move(when), std::move(body), options} {}
 
     scheduled_job(const scheduled_job&) = delete;
     scheduled_job& operator=(const scheduled_job&) = delete;
@@ -129,8 +141,7 @@ public:
     /// Follows the schedule until `stop`. A job runs once in its life.
     ///
     /// Completion: `void(std::exception_ptr)`, after the last run has ended and released.
-    /// Errors: a `redlock::error`, at once for a bad name or option, or at the first tick after
-    /// the client was closed.
+    /// Errors: a `redlock::error`, at once for a bad name or option, or when the client is closed.
     /// Cancellation: calls `stop`. Not `total`.
     template <class Token = default_token_t>
     auto async_run(Token&& token = Token{default_token}) {
@@ -145,9 +156,12 @@ public:
     /// Starts no more runs, and tells the current one to stop. Safe from any thread.
     void stop();
 
+    /// Starts no more runs, and lets the current one finish. Safe from any thread.
+    void drain();
+
 private:
     scheduled_job(detail::job_body body, client& locks, name_view name, schedule when,
-                  job_options options);
+                  const job_options& options);
 
     client::executor_type executor_;
     std::shared_ptr<detail::job_runner> runner_;

@@ -23,6 +23,18 @@ struct latency_histogram {
     std::chrono::duration<double> sum{};
 };
 
+/// How the ticks of a client's scheduled jobs have ended. Each counts once.
+struct tick_counts {
+    std::uint64_t run = 0; ///< Here, and it succeeded.
+    std::uint64_t run_elsewhere = 0;
+
+    /// Its last attempt threw, was stopped or did not finish, as far as this client saw.
+    std::uint64_t failed = 0;
+
+    std::uint64_t skipped = 0; ///< An earlier run, or another holder, had the lock.
+    std::uint64_t missed = 0;  ///< It could not start within `max_delay`.
+};
+
 /// Counted since the client was made.
 struct statistics {
     // How calls for a lease have ended. A try of a held lock counts as `errc::busy`.
@@ -40,6 +52,7 @@ struct statistics {
     latency_histogram hold_time{};
 
     std::vector<node_health> nodes{};
+    tick_counts ticks{};
 };
 
 /// What `client_options::observer` is told. Its views last only for that call.

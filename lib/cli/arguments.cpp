@@ -1,16 +1,21 @@
 #include "cli/arguments.hpp"
 
 #include "cli/duration_option.hpp"
+#include "cli/manual.hpp"
 #include "cli/password_file.hpp"
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <spdlog/fmt/fmt.h>
 #include <spdlog/fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <filesystem>
+#include <iostream>
 
 namespace redlock::cli {
 namespace {
@@ -21,13 +26,13 @@ constexpr const char* general_help = R"(Examples:
   redlock cron '0 3 * * *' report -- ./report.sh
   redlock status backup
 
-A duration has a unit: 500ms, 1.5s, 2m, 1h or 1d.
+A duration has a unit: 500ms, 1.5s, 2m, 1h30m or 1d. A flag overrides its variable.
 
 Exit status:
   64  bad usage                          75  someone else holds the lock
   69  no quorum                          76  the lock was lost, and the command stopped
   78  nodes misconfigured                126, 127  the command could not be started
-Otherwise, run exits as its command did.)";
+Otherwise, run exits as its command did. doctor exits 1 if a quorum votes, but not all.)";
 
 /// A node's address may hold a password, and a mistake can put one anywhere.
 std::string shown(const std::string& word) {
@@ -41,6 +46,19 @@ bool is_address(std::string_view word) {
         [&](const char* scheme) { return boost::istarts_with(word, scheme); });
 }
 
+constexpr const char* connection_group = "Nodes";
+
+/// --max-ttl can also be REDLOCK_MAX_TTL.
+CLI::Option* from_environment(CLI::Option* option) {
+    return option->envname("REDLOCK_" + boost::to_upper_copy(boost::replace_all_copy(
+                                            option->get_lnames().front(), "-", "_")));
+}
+
+[[noreturn]] void print(const std::string& text) {
+    std::cout << text;
+    throw CLI::Success{};
+}
+
 class parser {
 public:
     parser() {
@@ -49,6 +67,16 @@ public:
         app_.require_subcommand(0, 1);
         app_.allow_extras();
         add_connection_options(app_);
+        // Only here, or a variable would override a flag that comes before the subcommand.
+        for (CLI::Option* each : app_.get_options()) {
+            if (each->get_group() == connection_group)
+                from_environment(each);
+        }
+        app_.add_flag_callback(
+            "--man-page", [this] { print(man_page(app_)); }, "Print the manual page");
+        app_.add_flag_callback(
+            "--bash-completion", [this] { print(bash_completion(app_)); },
+            "Print a script for bash to source");
         add_run();
         add_cron();
         add_queries();
@@ -69,6 +97,10 @@ public:
         };
         if (std::ranges::adjacent_find(ours, is_split_list) != ours.end())
             throw usage_error{"a space after a comma ends the list; quote it, or drop the space"};
+        if (!ours.empty() && ours.front() == "help") {
+            ours.erase(ours.begin());
+            ours.emplace_back("--help");
+        }
         std::ranges::reverse(ours);
         try {
             app_.parse(ours);
@@ -76,7 +108,10 @@ public:
             app_.exit(help);
             return std::nullopt;
         } catch (const CLI::ParseError& mistake) {
-            const std::string said = mistake.what();
+            std::string said = mistake.what();
+            if (std::ranges::any_of(said,
+                                    [](unsigned char each) { return std::iscntrl(each) != 0; }))
+                said = fmt::format("{:?}", said);
             refuse(said.find('@') == std::string::npos ? said : "an option has a bad value");
         }
         check();
@@ -99,9 +134,10 @@ private:
         std::vector<std::string> extras = app_.remaining(true);
         std::erase(extras, "--");
         if (app_.get_subcommands().empty()) {
-            refuse(fmt::format("{}; give one of run, cron, status, list, break and doctor",
-                               extras.empty() ? "there is no subcommand"
-                                              : shown(extras.front()) + " is not a subcommand"));
+            refuse(fmt::format(
+                "{}; give one of run, cron, status, list, watch, history, break and doctor",
+                extras.empty() ? "there is no subcommand"
+                               : shown(extras.front()) + " is not a subcommand"));
         }
         if (!extras.empty() && extras.front().starts_with('-'))
             refuse(shown(extras.front().substr(0, extras.front().find('='))) + " is not an option");
@@ -118,10 +154,6 @@ private:
     }
 
     void finish() {
-        const char* from_environment =
-            std::getenv("REDLOCK_NODES"); // NOLINT(concurrency-mt-unsafe): no thread has started.
-        if (nodes_.empty() && from_environment != nullptr)
-            nodes_.emplace_back(from_environment);
         given_.client.nodes = parse_nodes(fmt::to_string(fmt::join(nodes_, ",")));
         if (given_.client.nodes.empty())
             throw usage_error{
@@ -134,11 +166,10 @@ private:
     }
 
     void add_connection_options(CLI::App& to) {
-        const std::string group = "Nodes";
+        const std::string group = connection_group;
         client_options& client = given_.client;
-        to.add_option(
-              "--nodes", nodes_,
-              "Redis masters, a redis+sentinel:// address, or nodes of a cluster [$REDLOCK_NODES]")
+        to.add_option("--nodes", nodes_,
+                      "Redis masters, a redis+sentinel:// address, or nodes of a cluster")
             ->type_name("LIST")
             ->allow_extra_args(false)
             ->group(group);
@@ -180,9 +211,14 @@ private:
 
     void add_lease_options(CLI::App& to) {
         to.add_option("NAME", given_.name, "The lock. Then come -- and the command.")->required();
-        add_duration(to, "--ttl", given_.client.ttl,
-                     "How long the lock outlives a dead holder [10s]");
-        to.add_option("--task", given_.client.task, "What others are told [the program's name]");
+        from_environment(add_duration(to, "--ttl", given_.client.ttl,
+                                      "How long the lock outlives a dead holder [10s]"));
+        from_environment(to.add_option("--task", given_.client.task,
+                                       "What others are told [the program's name]"));
+        from_environment(to.add_flag("-q,--quiet", given_.quiet,
+                                     "Print only failures, and not a wait or a skip"));
+        to.add_flag("--keep-background", given_.keeps_background,
+                    "If the command succeeds, let what it left running go on without the lock");
         add_duration(to, "--max-hold", given_.max_hold, "Stop the command within this time");
         add_connection_options(to);
     }
@@ -223,12 +259,22 @@ and its children get TERM, and then KILL before the lock is free.)");
             add_verb(verb::cron, "cron", "Run a command on a schedule, each tick on one machine",
                      R"(  redlock cron '*/5 * * * *' sync -- ./sync.sh
   redlock cron '0/10 * * * * *' poll -- ./poll.sh
-  redlock cron --time-zone Europe/Paris '30 6 * * MON-FRI' report -- ./report.sh)");
+  redlock cron --time-zone Europe/Paris '30 6 * * MON-FRI' report -- ./report.sh
+
+The command also gets REDLOCK_TICK and REDLOCK_ATTEMPT.)");
         cron.add_option("EXPRESSION", given_.expression,
-                        "Five cron fields, or six with seconds, in quotes")
+                        "Five cron fields, six with seconds, or seven with a year, in quotes")
             ->required();
-        cron.add_option("--time-zone", given_.time_zone, "Such as Europe/Paris [UTC]")
-            ->type_name("ZONE");
+        from_environment(cron.add_option("--time-zone", given_.time_zone,
+                                         "Such as Europe/Paris [$CRON_TZ, or UTC]")
+                             ->type_name("ZONE"));
+        from_environment(add_duration(cron, "--max-delay", given_.max_delay,
+                                      "How late a tick may start, if the next is not due [30m]"));
+        cron.add_option("--attempts", given_.attempts,
+                        "Run a tick up to this often, until it succeeds [1]")
+            ->type_name("K");
+        from_environment(add_duration(cron, "--grace", given_.grace,
+                                      "How long a run may go on after the first TERM [25s]"));
         add_lease_options(cron);
     }
 
@@ -238,6 +284,11 @@ and its children get TERM, and then KILL before the lock is free.)");
                      "  redlock status backup\n  redlock status --json backup | jq .holder.ip");
         CLI::App& list = add_verb(verb::list, "list", "Show the locks that are held",
                                   "  redlock list\n  redlock list --json 'order:*'");
+        CLI::App& watch = add_verb(verb::watch, "watch", "Print each change of a lock's holder",
+                                   "  redlock watch\n  redlock watch --json 'order:*'");
+        CLI::App& history =
+            add_verb(verb::history, "history", "Show a scheduled job's latest runs",
+                     "  redlock history report\n  redlock history --json report | jq '.[0].state'");
         CLI::App& breaker = add_verb(
             verb::break_lock, "break", "Take a lock from its holder; it is free within its ttl",
             "  redlock break backup\n  redlock break --force other-library-lock");
@@ -245,16 +296,18 @@ and its children get TERM, and then KILL before the lock is free.)");
             verb::doctor, "doctor", "Show whether each node votes, and why not",
             "  redlock doctor\n  ssh redis-1 systemctl restart redis && redlock doctor --wait 1m");
 
-        for (CLI::App* each : {&status, &breaker})
+        for (CLI::App* each : {&status, &history, &breaker})
             each->add_option("NAME", given_.name, "The lock")->required();
-        list.add_option("PATTERN", given_.name, "A Redis glob, in quotes [*]");
+        for (CLI::App* each : {&list, &watch})
+            each->add_option("PATTERN", given_.name, "A Redis glob, in quotes [*]");
         breaker.add_flag("--force", given_.breaking.force, "Also if another library holds it");
         add_duration(breaker, "--free-within", given_.breaking.free_within,
                      "If its keys have longer than this left; at least the holder's ttl");
-        add_duration(doctor, "-w,--wait", given_.wait, "Wait this long for every node to vote");
-        for (CLI::App* each : {&status, &list, &doctor})
+        add_duration(doctor, "-w,--wait", given_.wait,
+                     "Wait this long for every node to vote, and to have all records");
+        for (CLI::App* each : {&status, &list, &watch, &history, &doctor})
             each->add_flag("--json", given_.json, "Print JSON");
-        for (CLI::App* each : {&status, &list, &breaker, &doctor})
+        for (CLI::App* each : {&status, &list, &watch, &history, &breaker, &doctor})
             add_connection_options(*each);
     }
 

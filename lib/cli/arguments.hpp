@@ -16,12 +16,12 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-enum class verb : std::uint8_t { run, cron, status, list, break_lock, doctor };
+enum class verb : std::uint8_t { run, cron, status, list, watch, history, break_lock, doctor };
 
 struct arguments {
     cli::verb verb = verb::run;
     client_options client{};
-    std::string name{}; ///< For `list`, the pattern.
+    std::string name{}; ///< For `list` and `watch`, the pattern.
     std::vector<std::string> command{};
 
     std::optional<interval> wait{};
@@ -29,10 +29,15 @@ struct arguments {
     std::optional<interval> max_hold{};
     std::optional<int> busy_status{};
     bool shared = false;
+    bool quiet = false;
+    bool keeps_background = false;
     std::optional<std::size_t> slots{};
 
     std::string expression{};
-    std::string time_zone = "UTC";
+    std::optional<std::string> time_zone{};
+    std::optional<interval> max_delay{};
+    unsigned attempts = 1;
+    interval grace = std::chrono::seconds{25};
 
     bool json = false;
     break_options breaking{};

@@ -11,6 +11,9 @@ struct command_line {
     std::vector<std::string> words;
     std::map<std::string, std::string> environment;
     ::sigset_t signal_mask;
+
+    /// Whether what it leaves running may go on, if it succeeds.
+    bool keeps_background = false;
 };
 
 /// Exits as `execute` would if there is plainly no such program.

@@ -24,6 +24,7 @@ int exit_status_for(error_code code) {
 std::string explain(report why) {
     for (const auto& [option, flag] : {std::pair{"max_ttl", "--max-ttl"},
                                        {"max_hold", "--max-hold"},
+                                       {"max_delay", "--max-delay"},
                                        {"free_within", "--free-within"},
                                        {"node_timeout", "--node-timeout"},
                                        {"key_prefix", "--prefix"}})

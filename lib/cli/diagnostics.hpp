@@ -11,6 +11,7 @@ namespace redlock::cli {
 
 /// Those from 64 to 78 are from sysexits.h.
 namespace exit_status {
+inline constexpr int degraded = 1; ///< From doctor: a quorum votes, but not every node.
 inline constexpr int usage = 64;
 inline constexpr int no_quorum = 69;
 inline constexpr int system_failure = 71;

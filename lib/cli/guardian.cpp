@@ -5,7 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <fstream>
+#include <iterator>
 #include <optional>
+#include <string_view>
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -37,6 +41,18 @@ int watch_children() {
     return ::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+/// So that `killall redlock` and `pkill -f redlock` leave the guardian to its job.
+void rename_process() {
+    constexpr std::string_view name = "lock-guardian";
+    ::prctl(PR_SET_NAME, name.data()); // NOLINT(*-stringview-data-usage): it is a literal.
+    std::ifstream file{"/proc/self/cmdline"};
+    const std::string arguments{std::istreambuf_iterator{file}, {}};
+    if (arguments.size() > name.size()) {
+        std::memset(::program_invocation_name, 0, arguments.size());
+        name.copy(::program_invocation_name, name.size());
+    }
+}
+
 class guardian {
 public:
     guardian(const descriptor& orders, order first) : orders_{&orders}, order_{first} {}
@@ -46,6 +62,10 @@ public:
             return {.stopped = true};
         start(command);
         while (reap() && uptime_now() < kill_time()) {
+            if (command.keeps_background && status_ == 0 && !cut_short_) {
+                ::fcntl(tripwire_.reading.get(), F_SETFL, 0);
+                return {};
+            }
             if (!terminated_at_ && uptime_now() >= terminate_time())
                 terminate();
             if (!await_event())
@@ -63,7 +83,7 @@ private:
     /// job control works. Elsewhere it gets a process group.
     void start(const command_line& command) {
         ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-        ::prctl(PR_SET_NAME, "lock-guardian"); // So that `killall redlock` leaves it to its job.
+        rename_process();
         const executable program{command};
         const ::pid_t self = ::getpid();
         // A fork would copy this process only to discard it, and posix_spawn cannot set the wire.
@@ -78,7 +98,7 @@ private:
         }
         // NOLINTEND(clang-analyzer-*fork,*-unsafe-functions)
         command_ = checked(child, "vfork");
-        group_ = own_group_ ? command_ : ::getpgrp();
+        job_ = ::getpgrp();
         ::setpgid(0, 0); // Out of reach of what is sent to redlock's group.
     }
 
@@ -127,16 +147,22 @@ private:
             ::kill(process, SIGTERM);
     }
 
+    /// A service manager signals each process of a service, and so this one too.
+    [[nodiscard]] bool was_sent_to_all(caught_signal signal) const {
+        const uptime patience =
+            std::clamp<uptime>(std::min(terminate_time(), kill_time()) - uptime_now(), 0ns, 50ms);
+        const ::timespec limit{0, patience.count()};
+        ::sigset_t wanted{};
+        ::sigaddset(&wanted, signal.number);
+        ::siginfo_t own{};
+        return ::sigtimedwait(&wanted, &own, &limit) > 0 && own.si_pid == signal.sender;
+    }
+
+    /// Only to the command, which knows what its children should be told.
     void pass_on(caught_signal signal) const {
-        if (own_group_) {
-            ::kill(-group_, signal.number);
-            return;
-        }
-        for (const ::pid_t process : descendants()) {
-            const bool in_job = ::getpgid(process) == group_;
-            if (in_job ? !signal.typed : process == command_)
-                ::kill(process, signal.number);
-        }
+        const bool has_it = signal.typed ? ::getpgid(command_) == job_ : was_sent_to_all(signal);
+        if (!status_ && !has_it)
+            ::kill(command_, signal.number);
     }
 
     /// Returns false if redlock has died.
@@ -167,7 +193,7 @@ private:
     pipe_ends tripwire_ = open_pipe();
 
     ::pid_t command_ = 0;
-    ::pid_t group_ = 0;
+    ::pid_t job_ = 0;
     volatile int start_error_ = 0; // Set by the child.
     std::optional<int> status_;
     uptime ended_at_{};

@@ -39,7 +39,7 @@ int dispatch(const std::vector<std::string>& words) {
     if (!given)
         return 0;
     given->client.logger = new_logger();
-    constexpr std::array verbs{run, cron, status, list, break_lock, doctor};
+    constexpr std::array verbs{run, cron, status, list, watch, history, break_lock, doctor};
     const int result = verbs.at(static_cast<std::size_t>(given->verb))(*given);
     if (!std::cout.flush())
         throw std::runtime_error{"cannot write to standard output"};

@@ -2,10 +2,15 @@
 
 // How a command learns of its lock, and a nested run that it is inside one.
 //
-// REDLOCK_HELD has a word for each enclosing run: LOCK:PID:FENCE:MODE. LOCK is a hash of the
-// nodes, the prefix and the name, and MODE is s for shared or x.
+// Each enclosing run has a word, LOCK:PID:FENCE:MODE. LOCK is a hash of the nodes, the prefix and
+// the name, PID is that of its guardian, and MODE is s for shared or x. REDLOCK_HELD has these
+// words.
+//
+// The environment may be cleared, and the nodes spelled otherwise. So a guardian also names a
+// descriptor after its word, and another after the word with a hash of the lease's value for LOCK.
 
 #include "cli/arguments.hpp"
+#include "cli/command_line.hpp"
 
 #include <redlock/report.hpp>
 
@@ -13,8 +18,6 @@
 #include <map>
 #include <optional>
 #include <string>
-
-#include <vector>
 
 namespace redlock::cli {
 
@@ -26,9 +29,18 @@ public:
     /// Throws `usage_error` if that shares the lock, and this run wants it alone.
     [[nodiscard]] std::optional<std::uint64_t> enclosing_fence() const;
 
+    /// The same, for when the nodes have refused the lock.
+    [[nodiscard]] std::optional<std::uint64_t> enclosing_fence(const report& refusal) const;
+
     [[nodiscard]] std::map<std::string, std::string> environment(std::uint64_t fence) const;
 
+    /// In the guardian, before it starts the command.
+    void announce(const std::string& value, std::uint64_t fence, command_line& command) const;
+
 private:
+    [[nodiscard]] std::optional<std::uint64_t> find(const std::string& words,
+                                                    std::size_t wanted) const;
+
     std::string name_;
     bool shared_;
     std::size_t lock_;

@@ -29,7 +29,9 @@ credentials read_password(const std::filesystem::path& file) {
     if (text.starts_with(byte_order_mark))
         text.erase(0, byte_order_mark.size());
     boost::trim(text);
-    if (text.empty() || text.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
+    if (text.empty())
+        throw usage_error{"the --password-file is empty"};
+    if (text.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
         throw usage_error{"the --password-file must hold the password as one line of UTF-8"};
     return {.password = text};
 }

@@ -67,11 +67,11 @@ void kill_descendants(const std::vector<::pid_t>& spared) {
     }
 }
 
-bool is_ancestor(::pid_t process) {
-    ::pid_t ancestor = ::getppid();
-    while (ancestor != 0 && ancestor != process)
-        ancestor = parent_of(ancestor);
-    return ancestor != 0;
+std::vector<::pid_t> ancestors() {
+    std::vector<::pid_t> all;
+    for (::pid_t next = ::getppid(); next != 0; next = parent_of(next))
+        all.push_back(next);
+    return all;
 }
 
 } // namespace redlock::cli

@@ -14,6 +14,6 @@ std::vector<::pid_t> descendants();
 /// Returns once none is left but those that are, or descend from, `spared`.
 void kill_descendants(const std::vector<::pid_t>& spared = {});
 
-bool is_ancestor(::pid_t process);
+std::vector<::pid_t> ancestors();
 
 } // namespace redlock::cli

@@ -1,19 +1,20 @@
-// The subcommands for operators: status, list, break and doctor.
+// The subcommands for operators: status, list, watch, history, break and doctor.
 
 #include "cli/diagnostics.hpp"
+#include "cli/job_views.hpp"
 #include "cli/survival.hpp"
 #include "cli/verbs.hpp"
 #include "cli/views.hpp"
 
 #include <redlock/blocking_client.hpp>
 #include <redlock/error.hpp>
-#include <redlock/scheduled_job.hpp>
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <future>
 #include <iostream>
+#include <map>
 #include <span>
 #include <thread>
 
@@ -63,6 +64,36 @@ std::vector<std::string> matching_names(blocking_client& locks, const std::strin
     return names;
 }
 
+void for_each_held(blocking_client& locks, const std::string& pattern, const auto& use) {
+    constexpr std::size_t at_once = 512;
+    const std::vector<std::string> names = matching_names(locks, pattern.empty() ? "*" : pattern);
+    for (std::size_t first = 0; first < names.size(); first += at_once) {
+        const auto part = std::span{names}.subspan(first, std::min(at_once, names.size() - first));
+        std::ranges::for_each(inspect_held(locks, part), use);
+    }
+}
+
+/// From each name that is held, to its holder.
+using holders = std::map<std::string, std::string>;
+
+holders show_changes(blocking_client& locks, const arguments& given, holders before) {
+    const auto show = [&](const report& seen) {
+        std::cout << (given.json ? change_as_json(seen) : change_as_text(seen)) << std::flush;
+    };
+    holders now;
+    for_each_held(locks, given.name, [&](const report& seen) {
+        const holder& who = seen.holder.value();
+        // Which of several holders is shown changes with each renewal.
+        const std::string& state = now[seen.name] =
+            who.count > 1 ? fmt::format("{} {}", to_string(who.kind), who.count) : who.value;
+        if (const auto old = before.extract(seen.name); !old || old.mapped() != state)
+            show(seen);
+    });
+    for (const auto& freed : before)
+        show({.name = freed.first});
+    return now;
+}
+
 std::size_t count_in(const std::vector<node_health>& nodes, node_state state) {
     return static_cast<std::size_t>(std::ranges::count(nodes, state, &node_health::state));
 }
@@ -75,9 +106,14 @@ int status(const arguments& given) {
     std::vector<std::string> slot_names;
     while (seen.holder && slot_names.size() < std::min(seen.holder->slots, max_slots))
         slot_names.push_back(fmt::format("{}{}{}", given.name, slot_infix, slot_names.size()));
-    const std::vector<report> slots = inspect_all(locks, slot_names);
+    lock_details more{inspect_all(locks, slot_names)};
+    if (could_tell(seen)) {
+        more.waiters = locks.waiters(slot_names.empty() ? given.name : slot_names.front());
+        if (std::vector<past_run> runs = locks.history(given.name); !runs.empty())
+            more.last_run = std::move(runs.front());
+    }
     if (!seen.nodes.empty())
-        std::cout << (given.json ? lock_as_json(seen, slots) : lock_as_text(seen, slots))
+        std::cout << (given.json ? lock_as_json(seen, more) : lock_as_text(seen, more))
                   << std::flush;
     if (!could_tell(seen))
         throw error{seen};
@@ -85,22 +121,46 @@ int status(const arguments& given) {
 }
 
 int list(const arguments& given) {
-    constexpr std::size_t at_once = 512;
     blocking_client locks{given.client};
-    const std::vector<std::string> names =
-        matching_names(locks, given.name.empty() ? "*" : given.name);
     std::size_t shown = 0;
-    for (std::size_t first = 0; first < names.size(); first += at_once) {
-        for (const report& seen : inspect_held(
-                 locks, std::span{names}.subspan(first, std::min(at_once, names.size() - first)))) {
-            const char before = shown++ == 0 ? '[' : ',';
-            std::cout << (given.json ? before + lock_as_json(seen) : lock_as_text(seen));
-        }
-    }
+    for_each_held(locks, given.name, [&](const report& seen) {
+        const char before = shown++ == 0 ? '[' : ',';
+        std::cout << (given.json ? before + lock_as_json(seen) : lock_as_text(seen));
+    });
     if (given.json)
         std::cout << (shown == 0 ? "[]\n" : "]\n");
     else if (shown == 0)
         say("no lock is held");
+    return 0;
+}
+
+int watch(const arguments& given) {
+    blocking_client locks{given.client};
+    holders known;
+    for (bool is_blind = false; std::cout;) {
+        const auto started = std::chrono::steady_clock::now();
+        try {
+            known = show_changes(locks, given, known);
+            is_blind = false;
+        } catch (const error& failure) {
+            if (exit_status_for(failure.code()) != exit_status::no_quorum)
+                throw;
+            if (!std::exchange(is_blind, true))
+                say(explain(failure.report()));
+        }
+        // So that scanning takes at most a fifth of a large server's time.
+        std::this_thread::sleep_for(
+            std::max<interval>(100ms, 4 * (std::chrono::steady_clock::now() - started)));
+    }
+    return 0;
+}
+
+int history(const arguments& given) {
+    const std::vector<past_run> runs = blocking_client{given.client}.history(given.name);
+    if (runs.empty() && !given.json)
+        say(fmt::format("no run of {:?} is known", given.name));
+    else
+        std::cout << (given.json ? runs_as_json(runs) : runs_as_text(runs));
     return 0;
 }
 
@@ -134,7 +194,7 @@ int break_lock(const arguments& given) {
 
 int doctor(const arguments& given) {
     const auto started = std::chrono::steady_clock::now();
-    const blocking_client locks{given.client};
+    blocking_client locks{given.client};
     std::vector<node_health> nodes = locks.health();
     for (bool announced = false; count_in(nodes, node_state::voting) != nodes.size();
          nodes = locks.health()) {
@@ -147,18 +207,24 @@ int doctor(const arguments& given) {
                             nodes.size()));
         std::this_thread::sleep_for(settled ? 20ms : 1ms);
     }
+    // With crontab, no other client may be connected to do that before the next node restarts.
+    if (given.wait && count_in(nodes, node_state::voting) == nodes.size()) {
+        locks.repair();
+        nodes = locks.health();
+    }
     std::cout << (given.json ? nodes_as_json(nodes) : nodes_as_text(nodes)) << std::flush;
 
     const std::size_t voting = count_in(nodes, node_state::voting);
     if (voting == nodes.size())
         return 0;
-    const char* result =
-        2 * voting > nodes.size() ? "which is still a quorum" : "so no lock can be taken";
+    const bool has_quorum = 2 * voting > nodes.size() && !is_cluster(nodes);
+    const char* result = has_quorum ? "which is still a quorum" : "so no lock can be taken";
     if (is_cluster(nodes) && voting != 0)
         result = "so some names cannot be locked";
     say(fmt::format("{} of {} nodes vote, {}", voting, nodes.size(), result));
-    return count_in(nodes, node_state::misconfigured) != 0 ? exit_status::misconfigured
-                                                           : exit_status::no_quorum;
+    if (count_in(nodes, node_state::misconfigured) != 0)
+        return exit_status::misconfigured;
+    return has_quorum ? exit_status::degraded : exit_status::no_quorum;
 }
 
 } // namespace redlock::cli

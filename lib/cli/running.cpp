@@ -1,6 +1,7 @@
 // The subcommands that run a command: run and cron.
 
 #include "cli/diagnostics.hpp"
+#include "cli/formats.hpp"
 #include "cli/nesting.hpp"
 #include "cli/signals.hpp"
 #include "cli/supervisor.hpp"
@@ -11,9 +12,11 @@
 #include <redlock/error.hpp>
 #include <redlock/scheduled_job.hpp>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <spdlog/fmt/fmt.h>
 #include <spdlog/logger.h>
 
+#include <cstdlib>
 #include <thread>
 #include <utility>
 
@@ -26,20 +29,28 @@ using std::chrono::steady_clock;
 /// Gets `run` its lock, within its --wait.
 class entrance {
 public:
-    entrance(blocking_client& locks, const arguments& given, std::stop_token stop)
-        : locks_{&locks}, given_{&given}, stop_{std::move(stop)} {}
+    entrance(blocking_client& locks, const arguments& given, const nesting& nest,
+             std::stop_token stop)
+        : locks_{&locks}, given_{&given}, nest_{&nest}, stop_{std::move(stop)} {}
+
+    /// Of an enclosing run that has the lock, if one is known to.
+    [[nodiscard]] std::optional<std::uint64_t> enclosing_fence() const { return enclosing_fence_; }
 
     /// Tries first, so that it can say what it waits for. With --at-least that is only an outage.
+    /// The lease is empty if an enclosing run turns out to have the lock.
     lease acquire(const std::string& name, acquire_options options) {
         for (;;) {
             const report why = attempt(name, options);
             if (!why.code)
                 return std::move(won_);
+            if (why.code == errc::busy && name == given_->name &&
+                (enclosing_fence_ = nest_->enclosing_fence(why)))
+                return {};
             const bool may_pass = why.code == errc::no_quorum || why.code == errc::recovering ||
                                   (why.code == errc::busy && !given_->at_least);
             if (time_left() <= 0s || !may_pass)
                 throw error{why};
-            if (!std::exchange(announced_, true))
+            if (!given_->quiet && !std::exchange(announced_, true))
                 say("waiting for " + explain(why));
             try {
                 if (!given_->at_least) {
@@ -59,6 +70,8 @@ public:
 
 private:
     report attempt(const std::string& name, const acquire_options& options) try {
+        if (name != given_->name) // This brings back a record that is left on only a few nodes.
+            static_cast<void>(locks_->history(name));
         won_ = locks_->try_acquire(name, options);
         return won_.report();
     } catch (const error& failure) {
@@ -71,6 +84,8 @@ private:
 
     blocking_client* locks_;
     const arguments* given_;
+    const nesting* nest_;
+    std::optional<std::uint64_t> enclosing_fence_ = nest_->enclosing_fence();
     std::stop_token stop_;
     steady_clock::time_point started_ = steady_clock::now();
     bool announced_ = false;
@@ -78,6 +93,8 @@ private:
 };
 
 int refusal_status(const arguments& given, const report& why) {
+    if (why.code == errc::busy && given.quiet)
+        return given.busy_status.value_or(exit_status::busy);
     if (why.code == errc::busy && why.holder && why.holder->kind == key_kind::record) {
         say(fmt::format("{:?} was run by {}; --at-least holds it back for {:.1f} s more, or until "
                         "redlock break {:?}",
@@ -93,15 +110,14 @@ int refusal_status(const arguments& given, const report& why) {
 int run_locked(const arguments& given, const signal_relay& signals) {
     blocking_client locks{given.client};
     const nesting nest{given};
-    const std::optional<std::uint64_t> enclosing_fence = nest.enclosing_fence();
+    entrance door{locks, given, nest, signals.stop_token()};
 
     lease held;
     try {
-        entrance door{locks, given, signals.stop_token()};
         lease turn;
         if (given.at_least)
             turn = door.acquire(given.name + std::string{record_suffix}, {});
-        if (!enclosing_fence)
+        if (!door.enclosing_fence())
             held = door.acquire(given.name, {.max_hold = given.max_hold,
                                              .fence = true,
                                              .shared = given.shared,
@@ -115,6 +131,7 @@ int run_locked(const arguments& given, const signal_relay& signals) {
     if (signals.stop_token().stop_requested())
         return exit_status::signalled + signals.stopped_by();
 
+    const std::optional<std::uint64_t> enclosing_fence = door.enclosing_fence();
     command_line command{given.command, nest.environment(enclosing_fence.value_or(held.fence())),
                          signals.original_mask()};
     if (enclosing_fence)
@@ -122,9 +139,26 @@ int run_locked(const arguments& given, const signal_relay& signals) {
     if (given.slots)
         command.environment["REDLOCK_SLOT"] =
             held.name().substr(given.name.size() + slot_infix.size());
-    const int status = supervise(command, held, signals);
+    const int status = supervise(std::move(command), held, signals, nest, given);
     locks.release(held);
     return status;
+}
+
+const char* variable(const char* name) {
+    const char* value = std::getenv(name); // NOLINT(concurrency-mt-unsafe): never set here.
+    return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+/// TZ differs between machines, and all instances must agree on the ticks.
+schedule schedule_of(const arguments& given) {
+    if (given.time_zone)
+        return {given.expression, *given.time_zone};
+    const char* zone = variable("CRON_TZ");
+    if (boost::icontains(given.expression, "TZ="))
+        return given.expression;
+    if (zone == nullptr && variable("TZ") != nullptr && !given.quiet)
+        say("the schedule is in UTC, since TZ is not used; give --time-zone for another zone");
+    return {given.expression, zone != nullptr ? zone : "UTC"};
 }
 
 } // namespace
@@ -140,7 +174,7 @@ int run(const arguments& given) {
 }
 
 int cron(const arguments& given) {
-    const schedule when{given.expression, given.time_zone};
+    const schedule when = schedule_of(given);
     require_program(given.command.front()); // Or this instance would take ticks from the others.
     const signal_relay signals;
     blocking_client locks{given.client};
@@ -152,17 +186,23 @@ int cron(const arguments& given) {
         say(explain(failure.report()));
     }
 
-    given.client.logger->set_level(spdlog::level::info);
+    given.client.logger->set_level(given.quiet ? spdlog::level::warn : spdlog::level::info);
     const nesting nest{given};
     const auto run_command = [&](const job_run& current) {
-        const int status = supervise(
-            {given.command, nest.environment(current.lease.fence()), signals.original_mask()},
-            current.lease, signals);
-        if (status != 0)
-            throw std::runtime_error{fmt::format("exit status {}", status)};
+        command_line command{given.command, nest.environment(current.lease.fence()),
+                             signals.original_mask()};
+        command.environment["REDLOCK_TICK"] = as_text(current.tick);
+        command.environment["REDLOCK_ATTEMPT"] = std::to_string(current.attempt);
+        if (const int status = supervise(std::move(command), current.lease, signals, nest, given))
+            throw job_failure{fmt::format("exit status {}", status)};
     };
-    scheduled_job job{locks, given.name, when, run_command, {.max_hold = given.max_hold}};
-    const std::stop_callback on_signal{signals.stop_token(), [&] { job.stop(); }};
+    scheduled_job job{
+        locks,
+        given.name,
+        when,
+        run_command,
+        {.max_hold = given.max_hold, .max_delay = given.max_delay, .attempts = given.attempts}};
+    const std::stop_callback on_signal{signals.stop_token(), [&] { job.drain(); }};
     job.run();
     return 0;
 }

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 namespace redlock::cli {
 namespace {
@@ -18,6 +19,7 @@ int catch_signals(::sigset_t& original_mask) {
         if (inherited.sa_handler != SIG_IGN)
             ::sigaddset(&wanted, signal);
     }
+    ::sigaddset(&wanted, SIGCHLD);
     ::sigset_t blocked = wanted;
     ::sigaddset(&blocked, SIGPIPE); // A closed standard error must not end the command.
     ::pthread_sigmask(SIG_BLOCK, &blocked, &original_mask);
@@ -41,11 +43,17 @@ void signal_relay::listen() {
         if (watched[0].revents == 0 || ::read(source_.get(), &caught, sizeof caught) <= 0)
             continue;
         const auto signal = static_cast<int>(caught.ssi_signo);
-        if (signal != SIGUSR1 && signal != SIGUSR2) {
+        if (signal == SIGCHLD) {
+            while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+            }
+            continue;
+        }
+        const caught_signal relayed{signal, caught.ssi_code == SI_KERNEL && signal != SIGHUP,
+                                    static_cast<::pid_t>(caught.ssi_pid)};
+        if (relayed.stops()) {
             stopped_by_ = signal;
             stop_.request_stop();
         }
-        const caught_signal relayed{signal, caught.ssi_code == SI_KERNEL && signal != SIGHUP};
         [[maybe_unused]] const ::ssize_t written =
             ::write(caught_.writing.get(), &relayed, sizeof relayed);
     }

@@ -15,10 +15,15 @@ struct caught_signal {
 
     /// From a key at the terminal, which has signalled the whole job.
     bool typed = false;
+
+    ::pid_t sender = 0;
+
+    [[nodiscard]] bool stops() const noexcept { return number != SIGUSR1 && number != SIGUSR2; }
 };
 
 /// Catches the signals that a command should get, except those that are ignored, as under nohup.
-/// It must be made before any other thread.
+/// It also reaps the orphans that this process inherits, as it does when it is process 1. It must
+/// be made before any other thread.
 class signal_relay {
 public:
     signal_relay();

@@ -1,13 +1,16 @@
 #include "cli/supervisor.hpp"
 
 #include "cli/diagnostics.hpp"
+#include "cli/guardian.hpp"
 #include "cli/process_tree.hpp"
+#include "common/refusal.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -19,10 +22,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr uptime time_to_terminate = 5s;
+
 /// When the command gets TERM and KILL, if the lease is not renewed again.
 class countdown {
 public:
-    explicit countdown(const lease& held) : held_{&held}, length_{held.remaining()} {}
+    countdown(const lease& held, std::optional<interval> grace)
+        : held_{&held}, length_{held.remaining()}, grace_{grace} {}
 
     [[nodiscard]] order next(caught_signal signal = {}) {
         const uptime now = uptime_now(); // First, so that a pause only shortens the validity.
@@ -31,8 +37,16 @@ public:
         // After a loss nobody else starts before the last validity has passed.
         if (left > 0ns)
             valid_until_ = now + left;
-        return {left > 0ns ? valid_until_ - (length_ / 5) : now, valid_until_ - margin(), signal};
+        if (grace_ && signal.number == SIGTERM) {
+            signal = {};
+            grace_ends_ = std::min(
+                grace_ends_, now + std::chrono::ceil<uptime>(std::exchange(*grace_, interval{})));
+        }
+        return {std::min(left > 0ns ? valid_until_ - (length_ / 5) : now, grace_ends_),
+                std::min(valid_until_ - margin(), grace_ends_ + time_to_terminate), signal};
     }
+
+    [[nodiscard]] bool is_out_of_grace() const { return uptime_now() >= grace_ends_; }
 
     [[nodiscard]] uptime margin() const { return std::min<uptime>(length_ / 20, 250ms); }
 
@@ -43,6 +57,9 @@ private:
     const lease* held_;
     uptime length_;
     uptime valid_until_{};
+
+    std::optional<interval> grace_; ///< Zero after the first TERM.
+    uptime grace_ends_ = uptime::max() - time_to_terminate;
 };
 
 /// Nothing if the guardian was killed or frozen.
@@ -74,9 +91,11 @@ std::optional<ending> await_ending(const descriptor& guardian, countdown& times,
     }
 }
 
-void explain_stop(const lease& held, bool guardian_failed) {
+void explain_stop(const lease& held, bool guardian_failed, bool is_out_of_grace) {
     if (!held.valid())
         say(explain(held.report()) + "; the command was stopped");
+    else if (is_out_of_grace)
+        say("the command was stopped by a second TERM, or at the end of --grace");
     else if (guardian_failed)
         say("the process that guards the command was killed, so the command was stopped");
     else
@@ -87,9 +106,12 @@ void explain_stop(const lease& held, bool guardian_failed) {
 
 } // namespace
 
-int supervise(const command_line& command, const lease& held, const signal_relay& signals) {
-    static_cast<void>(signals.take()); // These were not meant for this command.
-    if (signals.stop_token().stop_requested())
+int supervise(command_line command, const lease& held, const signal_relay& signals,
+              const nesting& nest, const arguments& given) {
+    const bool has_grace = given.verb == verb::cron;
+    const std::vector<caught_signal> earlier = signals.take(); // Not meant for this command.
+    // A tick that has begun is not given back, so it gets its grace instead.
+    if (signals.stop_token().stop_requested() && !has_grace)
         return exit_status::signalled + signals.stopped_by();
 
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -99,11 +121,16 @@ int supervise(const command_line& command, const lease& held, const signal_relay
     descriptor ours{ends[0]};
     descriptor theirs{ends[1]};
 
-    countdown times{held};
-    const order first = times.next();
+    countdown times{held, has_grace ? std::optional{std::min(given.grace, longest_interval)}
+                                    : std::nullopt};
+    const bool is_ending = std::ranges::any_of(earlier, &caught_signal::stops);
+    const order first = times.next({is_ending && has_grace ? SIGTERM : 0});
+    const std::string value = held.report().holder.value_or(holder{}).value;
+    command.keeps_background = given.keeps_background;
     const ::pid_t guardian = checked(::fork(), "fork");
     if (guardian == 0) {
         ours.close();
+        nest.announce(value, held.fence(), command);
         guard(command, theirs, first);
     }
     theirs.close();
@@ -118,11 +145,11 @@ int supervise(const command_line& command, const lease& held, const signal_relay
                                 "cannot supervise the command"};
     if (result && result->start_error != 0)
         return explain_failed_start(command.words.front(), result->start_error);
-    if (result && result->left_processes)
+    if (result && result->left_processes && !given.quiet)
         say("stopped what the command left running, since the lock is about to be released");
     if (result && !result->stopped)
         return result->status;
-    explain_stop(held, !result);
+    explain_stop(held, !result, times.is_out_of_grace());
     return exit_status::lost;
 }
 

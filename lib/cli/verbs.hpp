@@ -10,6 +10,8 @@ int run(const arguments& given);
 int cron(const arguments& given);
 int status(const arguments& given);
 int list(const arguments& given);
+int watch(const arguments& given);
+int history(const arguments& given);
 int break_lock(const arguments& given);
 int doctor(const arguments& given);
 

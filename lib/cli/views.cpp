@@ -1,50 +1,19 @@
 #include "cli/views.hpp"
 
+#include "cli/formats.hpp"
+#include "cli/job_views.hpp"
 #include "cli/survival.hpp"
 
 #include <redlock/error.hpp>
 #include <redlock/options.hpp>
 
-#include <boost/algorithm/string/trim.hpp>
-#include <nlohmann/json.hpp>
-#include <spdlog/fmt/chrono.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace redlock::cli {
 namespace {
-
-using json = nlohmann::ordered_json;
-using row = std::vector<std::string>;
-using std::chrono::milliseconds;
-using std::chrono::system_clock;
-
-std::string as_table(const std::vector<row>& rows, std::string_view indent = "") {
-    std::vector<std::size_t> widths(rows.front().size());
-    for (const row& cells : rows) {
-        for (std::size_t column = 0; column != cells.size(); ++column)
-            widths[column] = std::max(widths[column], cells[column].size());
-    }
-    std::string table;
-    for (const row& cells : rows) {
-        std::string line{indent};
-        for (std::size_t column = 0; column != cells.size(); ++column)
-            line += fmt::format("{:{}}  ", cells[column], widths[column]);
-        table += boost::trim_right_copy(line) + '\n';
-    }
-    return table;
-}
-
-std::string as_seconds(interval length) {
-    return fmt::format("{:.1f} s", length.count());
-}
-
-/// By the holder's wall clock and ours, which may differ.
-milliseconds age_of(const holder& who) {
-    return std::max(milliseconds{},
-                    std::chrono::floor<milliseconds>(system_clock::now() - who.acquired_at));
-}
 
 std::string state_of(const report& seen) {
     if (seen.code && seen.code != errc::busy)
@@ -65,7 +34,7 @@ std::string summary_of(const report& seen) {
     if (seen.holder && seen.code == errc::busy) {
         text += " by " + to_string(*seen.holder);
         if (seen.holder->kind != key_kind::foreign)
-            text += fmt::format(", age {}", as_seconds(age_of(*seen.holder)));
+            text += fmt::format(", age {}", as_seconds(age_of(seen.holder->acquired_at)));
     }
     return text;
 }
@@ -82,26 +51,6 @@ std::vector<terms_in_use> terms_of(const std::vector<node_health>& nodes) {
         }
     }
     return all;
-}
-
-json as_json(const std::optional<holder>& who) {
-    if (!who)
-        return nullptr;
-    json fields{{"kind", to_string(who->kind)},
-                {"count", who->count},
-                {"value", who->value},
-                {"expires_in_ms", who->expires_in.count()}};
-    if (who->kind != key_kind::foreign) {
-        fields.update(
-            {{"ip", who->ip},
-             {"host", who->host},
-             {"pid", who->process_id},
-             {"task", who->task},
-             {"acquired_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}",
-                                         fmt::gmtime(system_clock::to_time_t(who->acquired_at)))},
-             {"age_ms", age_of(*who).count()}});
-    }
-    return fields;
 }
 
 std::string as_text(const node_health& node) {
@@ -138,13 +87,10 @@ json as_json(const failover_health& failover) {
             {"witnesses", witnesses}};
 }
 
-std::string dump(const json& value) {
-    return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
-}
-
 } // namespace
 
-std::string lock_as_text(const report& seen, std::span<const report> slots) {
+std::string lock_as_text(const report& seen, const lock_details& more) {
+    const std::vector<report>& slots = more.slots;
     std::string text = fmt::format("{:?}: {}", seen.name, summary_of(seen));
     if (!slots.empty()) {
         const auto held = std::ranges::count(slots, errc::busy, &report::code);
@@ -162,10 +108,18 @@ std::string lock_as_text(const report& seen, std::span<const report> slots) {
         else if (node.holder)
             cells.back() = fmt::format("by {} {}", to_string(*node.holder), node.detail);
     }
-    return text + '\n' + as_table(rows, "  ");
+    text += '\n' + as_table(rows, "  ");
+    for (std::size_t place = 0; holder waiter : more.waiters) {
+        const bool shares = std::exchange(waiter.kind, key_kind::record) ==
+                            key_kind::shared; // It has no time left to show.
+        text += fmt::format("  waiter {}: {}{}, for {}\n", ++place, to_string(waiter),
+                            shares ? ", to share it" : "", as_seconds(age_of(waiter.acquired_at)));
+    }
+    return more.last_run ? text + fmt::format("  last run: {}\n", summary_of(*more.last_run))
+                         : text;
 }
 
-std::string lock_as_json(const report& seen, std::span<const report> slots) {
+std::string lock_as_json(const report& seen, const lock_details& more) {
     json nodes = json::array();
     for (const node_report& node : seen.nodes) {
         nodes.push_back({{"address", node.address},
@@ -174,15 +128,32 @@ std::string lock_as_json(const report& seen, std::span<const report> slots) {
                          {"holder", as_json(node.holder)}});
     }
     json each_slot = json::array();
-    for (const report& slot : slots) {
+    for (const report& slot : more.slots) {
         each_slot.push_back(
             {{"name", slot.name}, {"state", state_of(slot)}, {"holder", as_json(slot.holder)}});
     }
+    json waiters = json::array();
+    for (const holder& waiter : more.waiters)
+        waiters.push_back(as_json(waiter));
     return dump({{"name", seen.name},
                  {"state", state_of(seen)},
                  {"holder", as_json(seen.holder)},
                  {"slots", each_slot},
+                 {"waiters", waiters},
+                 {"last_run", more.last_run ? as_json(*more.last_run) : json{}},
                  {"nodes", nodes}});
+}
+
+std::string change_as_text(const report& seen) {
+    return fmt::format("{} {:?}: {}\n", cli::as_text(std::chrono::system_clock::now()), seen.name,
+                       summary_of(seen));
+}
+
+std::string change_as_json(const report& seen) {
+    return dump({{"at", cli::as_text(std::chrono::system_clock::now())},
+                 {"name", seen.name},
+                 {"state", state_of(seen)},
+                 {"holder", as_json(seen.holder)}});
 }
 
 std::string nodes_as_text(const std::vector<node_health>& nodes) {

@@ -31,26 +31,6 @@ constexpr std::string_view sentinel_suffix = "+sentinel";
 constexpr const char* sentinel_advice =
     "must end with the master's name, as in redis+sentinel://host1,host2,host3/mymaster";
 constexpr std::size_t longest_address = 16'384;
-constexpr const char* settings_advice =
-    "is a connection string with password= or ssl=, whose TLS form here starts with rediss://";
-
-/// As in Azure's host:6380,password=...,ssl=True.
-bool has_settings(std::string_view text) {
-    const std::string packed = boost::erase_all_copy(',' + std::string{text}, " ");
-    return boost::icontains(packed, ",password=") || boost::icontains(packed, ",ssl=");
-}
-
-bool is_separator(char each) {
-    return each == ',' || std::isspace(static_cast<unsigned char>(each)) != 0;
-}
-
-/// Other libraries write the scheme with a dash.
-bool is_sentinel_address(std::string_view text) {
-    const std::size_t end = text.find("://");
-    return end != std::string_view::npos &&
-           (boost::iends_with(text.substr(0, end), sentinel_suffix) ||
-            boost::iends_with(text.substr(0, end), "-sentinel"));
-}
 
 void require(bool condition, const char* otherwise) {
     if (!condition)
@@ -69,6 +49,8 @@ std::string as_url(const std::string& written) {
         return text;
     std::string url = text.substr(0, start);
     for (const char each : text.substr(start, end - start)) {
+        require(std::string_view{"/?#"}.find(each) == std::string_view::npos || text[start] == '/',
+                "has a /, ? or # before its @; in a password, write those as %2F, %3F and %23");
         const bool is_syntax = std::string_view{":%/?#"}.find(each) != std::string_view::npos;
         url += is_syntax ? std::string{each}
                          : boost::urls::encode({&each, 1}, boost::urls::unreserved_chars);
@@ -180,10 +162,15 @@ void read_parameters(const boost::urls::url_view& url, core::node_address& addre
             address.group->user = value;
         } else if (name == "sentinel_password" && address.group) {
             address.group->password = value;
+        } else if (name == "family") { // 0 allows both IPv4 and IPv6, as this library does.
+            require(value == "0", "has ?family= other than 0; give an IP address to choose one");
         } else {
+            // After a sentinel_password, it may be the rest of that.
             throw std::invalid_argument{
                 address.group ? "has a parameter other than sentinel_username and sentinel_password"
-                              : "has a parameter other than replicas, and for a Unix socket db"};
+                              : fmt::format("has the parameter {:?}; only replicas is known, and "
+                                            "for a Unix socket db",
+                                            name.substr(0, 40))};
         }
     }
 }
@@ -227,6 +214,23 @@ core::node_address parse_address(const std::string& written) {
 
 } // namespace
 
+bool has_settings(std::string_view text) {
+    const std::string packed = boost::erase_all_copy(',' + std::string{text}, " ");
+    return boost::icontains(packed, ",password=") || boost::icontains(packed, ",ssl=");
+}
+
+bool is_separator(char each) {
+    return each == ',' || std::isspace(static_cast<unsigned char>(each)) != 0;
+}
+
+/// Other libraries write the scheme with a dash.
+bool is_sentinel_address(std::string_view text) {
+    const std::size_t end = text.find("://");
+    return end != std::string_view::npos &&
+           (boost::iends_with(text.substr(0, end), sentinel_suffix) ||
+            boost::iends_with(text.substr(0, end), "-sentinel"));
+}
+
 std::vector<core::node_address> parse_addresses(const std::vector<std::string>& nodes) {
     std::vector<core::node_address> addresses;
     try {
@@ -255,44 +259,6 @@ std::vector<core::node_address> parse_addresses(const std::vector<std::string>& 
 
 std::string node_label(const std::string& address) {
     return detail::parse_addresses({address}).front().label();
-}
-
-std::vector<std::string> parse_nodes(std::string_view list) {
-    if (detail::has_settings(list))
-        refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",
-                                  detail::settings_advice));
-    std::vector<std::string> nodes;
-    boost::split(nodes, list, detail::is_separator);
-    std::erase(nodes, "");
-    // The hosts of a Sentinel address go on until the master's name.
-    for (auto each = nodes.begin(); nodes.end() - each > 1;) {
-        const bool is_open = detail::is_sentinel_address(*each) &&
-                             each->find('/', each->find("://") + 3) == std::string::npos;
-        if (is_open && each[1].find("://") == std::string::npos &&
-            each[1].find('@') >= each[1].find('?')) {
-            *each += ',' + each[1];
-            nodes.erase(each + 1);
-        } else {
-            ++each;
-        }
-    }
-    // Otherwise the pieces of such a password would be looked up, and logged, as hosts.
-    for (std::size_t place = 1; place < nodes.size(); ++place) {
-        if (nodes[place].find('@') < nodes[place].find("://")) {
-            refuse_option(fmt::format(
-                "address {} of the list may be the end of a password with a comma or a space; "
-                "percent-encode the password, and start each address that has one with redis://",
-                place + 1));
-        }
-        if (boost::icontains(nodes[place - 1], "sentinel_password=") &&
-            nodes[place].find("://") == std::string::npos) {
-            refuse_option(fmt::format(
-                "address {} of the list may be the end of a sentinel_password with a comma or a "
-                "space; percent-encode the password, or start that address with redis://",
-                place + 1));
-        }
-    }
-    return nodes;
 }
 
 } // namespace redlock

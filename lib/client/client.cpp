@@ -39,6 +39,11 @@ std::vector<terms_in_use> terms_of(const std::vector<wire::client_terms>& client
     return all;
 }
 
+template <class List>
+List found_in(core::outcome& result) {
+    return result.found.has_value() ? std::any_cast<List>(std::move(result.found)) : List{};
+}
+
 } // namespace
 
 namespace detail {
@@ -75,6 +80,18 @@ void start_list(const caller& from, waiter awaiting, std::string pattern) {
     submit(from, core::list_command{std::move(pattern)}, std::move(awaiting));
 }
 
+void start_waiters(const caller& from, waiter awaiting, std::string name) {
+    submit(from, core::waiters_command{std::move(name)}, std::move(awaiting));
+}
+
+void start_history(const caller& from, waiter awaiting, std::string name) {
+    submit(from, core::history_command{std::move(name)}, std::move(awaiting));
+}
+
+void start_repair(const caller& from, waiter awaiting) {
+    submit(from, core::repair_command{}, std::move(awaiting));
+}
+
 void start_break(const caller& from, waiter awaiting, std::string name, break_options options) {
     submit(from, core::break_command{std::move(name), options}, std::move(awaiting), irreversible);
 }
@@ -99,6 +116,16 @@ report take<report>(core::outcome& result, caller& /*from*/) {
 template <>
 std::vector<std::string> take<std::vector<std::string>>(core::outcome& result, caller& /*from*/) {
     return std::move(result.names);
+}
+
+template <>
+std::vector<holder> take<std::vector<holder>>(core::outcome& result, caller& /*from*/) {
+    return found_in<std::vector<holder>>(result);
+}
+
+template <>
+std::vector<past_run> take<std::vector<past_run>>(core::outcome& result, caller& /*from*/) {
+    return found_in<std::vector<past_run>>(result);
 }
 
 } // namespace detail

@@ -3,10 +3,12 @@
 #include <redlock/report.hpp>
 
 #include <redlock/error.hpp>
+#include <redlock/history.hpp>
 #include <redlock/options.hpp>
 
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <array>
 #include <ostream>
 
@@ -21,8 +23,7 @@ std::string escaped(std::string_view text) {
 std::string advice(const report& about) {
     if (about.code == errc::recovering) {
         return fmt::format(
-            "; they vote in {:.1f} s (restart_guard = false skips this wait, which "
-            "is safe only for throwaway servers or with appendfsync always and no replica)",
+            "; they vote in {:.1f} s (for throwaway servers, restart_guard = false skips this)",
             interval{about.recovery_left}.count());
     }
     if (about.code == errc::name_conflict)
@@ -59,6 +60,12 @@ std::string report::message() const {
     text += advice(*this);
     if (holder)
         text += fmt::format("; {} by {}", deed(holder->kind), to_string(*holder));
+    // As at the first contact with new nodes, where the rest would only repeat the code.
+    if (code == errc::recovering && std::ranges::all_of(nodes, [](const node_report& node) {
+            return node.answer == answer::pending ||
+                   (node.answer == answer::recovering && node.detail.ends_with("recent start"));
+        }))
+        return text;
     for (const node_report& node : nodes)
         text += (&node == nodes.data() ? ". Nodes: " : ", ") + describe(node, holder);
     return text;
@@ -110,6 +117,12 @@ std::string_view to_string(node_state value) noexcept {
 
 std::string_view to_string(witness_kind value) noexcept {
     constexpr std::array names{"none", "replicas", "Sentinels", "cluster nodes"};
+    return names.at(static_cast<std::size_t>(value));
+}
+
+std::string_view to_string(run_state value) noexcept {
+    constexpr std::array names{"running", "succeeded",  "failed",
+                               "stopped", "unfinished", "given back"};
     return names.at(static_cast<std::size_t>(value));
 }
 

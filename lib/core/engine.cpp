@@ -5,6 +5,9 @@
 #include "core/locks/multi_lock.hpp"
 #include "core/locks/queries.hpp"
 #include "core/locks/semaphore.hpp"
+#include "core/records/history.hpp"
+#include "core/records/repair.hpp"
+#include "core/records/run_wait.hpp"
 
 #include <redlock/error.hpp>
 
@@ -102,6 +105,26 @@ bool engine::route(call_id call, const break_command& request) {
 
 bool engine::route(call_id call, const list_command& request) {
     return admit<listing>(call, nodes_, env_.settings.pattern_for(request.pattern));
+}
+
+bool engine::route(call_id call, const waiters_command& request) {
+    return admit<queue_query>(call, nodes_, env_.settings.key_for(request.name));
+}
+
+bool engine::route(call_id call, const history_command& request) {
+    return admit<history_query>(call, nodes_, env_.settings.key_for(request.name));
+}
+
+bool engine::route(call_id call, const repair_command& /*request*/) {
+    return admit<record_repair>(call, nodes_, duration{});
+}
+
+bool engine::route(call_id call, await_run_command& request) {
+    return stage_ == stage::open && admit<run_wait>(call, services_, std::move(request.job));
+}
+
+bool engine::route(call_id call, note_run_command& request) {
+    return admit<run_note>(call, nodes_, std::move(request));
 }
 
 bool engine::route(call_id call, const wait_ready_command& request) {
@@ -240,8 +263,10 @@ bool engine::flush() {
     if (closed())
         return false;
     const bool changed = nodes_.update();
-    if (changed)
+    if (changed) {
         operations_.on_node_change();
+        repair_records();
+    }
     settle();
     if (stage_ == stage::draining && (now() >= stage_ends_ || !operations_.holds_locks())) {
         start_closing(errc::timed_out);
@@ -257,6 +282,24 @@ bool engine::flush() {
     }
     operations_.free_retired();
     return changed;
+}
+
+/// When a node has forgotten, and again when it votes, in case another was away the first time. The
+/// delay lets one client do the work for all.
+void engine::repair_records() {
+    const node_set& listed = *nodes_.quorums().front();
+    std::bitset<max_nodes> recovering;
+    for (std::size_t node = 0; node != listed.size(); ++node)
+        recovering[node] = listed[node].state() == node_state::recovering;
+    if (std::exchange(recovering_, recovering) == recovering || listed.size() == 1 ||
+        stage_ == stage::closing)
+        return;
+    if (operation* earlier = operations_.find(repairing_))
+        earlier->cancel(repairing_);
+    repairing_ = operations_.new_inner_call(no_call);
+    const duration longest = std::min<duration>(env_.settings.max_ttl / 20, milliseconds{500});
+    operations_.launch<record_repair>(repairing_, nodes_,
+                                      env_.random.between(longest / 8, longest));
 }
 
 /// Sending can answer a round at once, which is news for its operation.

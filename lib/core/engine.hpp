@@ -10,10 +10,13 @@
 #include "core/locks/scheduler.hpp"
 #include "core/nodes/topology.hpp"
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace redlock::core {
@@ -77,6 +80,9 @@ public:
     [[nodiscard]] std::vector<outcome>& outcomes() noexcept { return operations_.outcomes(); }
     [[nodiscard]] std::vector<ending>& endings() noexcept { return operations_.endings(); }
     [[nodiscard]] std::vector<log_line>& log() noexcept { return env_.log; }
+    [[nodiscard]] std::optional<tick_counts> take_ticks() noexcept {
+        return std::exchange(env_.ticks, std::nullopt);
+    }
     [[nodiscard]] const std::vector<node_status>& statuses() const noexcept {
         return nodes_.statuses();
     }
@@ -99,6 +105,11 @@ private:
     bool route(call_id call, const observe_command& request);
     bool route(call_id call, const break_command& request);
     bool route(call_id call, const list_command& request);
+    bool route(call_id call, const waiters_command& request);
+    bool route(call_id call, const history_command& request);
+    bool route(call_id call, const repair_command& request);
+    bool route(call_id call, await_run_command& request);
+    bool route(call_id call, note_run_command& request);
     bool route(call_id call, const wait_ready_command& request);
     bool route(call_id call, const extend_command& request);
     bool route(call_id call, const wait_lost_command& request);
@@ -114,6 +125,7 @@ private:
 
     [[nodiscard]] time_point now() const noexcept { return env_.now.steady; }
     void settle();
+    void repair_records();
     void on_recall(heard_recall& heard);
     void start_closing(error_code if_locks_are_held);
 
@@ -124,6 +136,9 @@ private:
     lock_table table_{
         operations_}; // After the operations, since its lines are made of their members.
     acquire_services services_{nodes_, table_, claims_};
+
+    std::bitset<max_nodes> recovering_;
+    call_id repairing_ = no_call;
 
     stage stage_ = stage::open;
     time_point stage_ends_ = never;

@@ -139,9 +139,12 @@ void connection::write(error_code error) {
 
 void connection::fail(error_code error) {
     std::string why = error == asio::error::eof ? "it closed the connection" : error.message();
-    if (!has_replied_ && (error == asio::error::eof || error == asio::error::connection_reset))
-        why += to_.tls ? "; does it speak TLS, and need a client certificate?"
-                       : "; if it needs TLS, write rediss://";
+    const bool was_cut =
+        !has_replied_ && (error == asio::error::eof || error == asio::error::connection_reset);
+    if (was_cut && to_.tls)
+        why += "; does it speak TLS, and need a client certificate?";
+    else if (was_cut && !owner_->has_heard_plain_text())
+        why += "; it may be down behind a proxy, or need TLS and so rediss://";
     fail({answer::unreachable, std::move(why)});
 }
 

@@ -27,6 +27,9 @@ public:
     virtual void on_received(std::size_t link, std::string_view bytes) = 0;
     virtual void on_disconnected(std::size_t link, core::fault cause) = 0;
 
+    /// Whether any node has replied without TLS.
+    [[nodiscard]] virtual bool has_heard_plain_text() const noexcept = 0;
+
     /// Calls `step` under the mutex. In a forked child, it calls `on_inherited` instead.
     void guarded(const auto& step) {
         if (home_.is_inherited())

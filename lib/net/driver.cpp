@@ -127,7 +127,12 @@ private:
         step([&] { engine_.connected(index, local_ip, login); });
     }
 
+    [[nodiscard]] bool has_heard_plain_text() const noexcept override {
+        return has_heard_plain_text_;
+    }
+
     void on_received(std::size_t index, std::string_view bytes) override {
+        has_heard_plain_text_ = has_heard_plain_text_ || !links_[index].to.tls;
         step([&] { engine_.received(index, bytes); });
     }
 
@@ -143,6 +148,8 @@ private:
         engine_.set_time(time);
         give_input();
         const bool states_changed = engine_.flush();
+        if (const std::optional<tick_counts> ticks = engine_.take_ticks())
+            shared_->meter.count(*ticks);
         for (const core::log_line& line : engine_.log())
             shared_->logger->log(log_level(line.level), "redlock: {}", line.text);
         engine_.log().clear();
@@ -222,8 +229,9 @@ private:
             detail::completion waiter = std::move(entry->second.waiter);
             const core::time_point since = entry->second.acquiring_since;
             waiters_.erase(entry);
-            if (since != core::never && result.lease)
-                tell({acquired, result.lease->name(), now_ - since, result.lease->fence()});
+            if (result.lease) // A job's wait for its tick does not count as time to acquire.
+                tell({acquired, result.lease->name(), now_ - std::min(since, now_),
+                      result.lease->fence()});
             else if (since != core::never)
                 tell({failed, result.report->name, now_ - since, 0, result.report.get()});
             waiter(result, running_);
@@ -245,6 +253,7 @@ private:
     const asio::any_io_executor* running_ = &executor_;
     timer timer_;
     bool timer_awaited_ = false;
+    bool has_heard_plain_text_ = false;
     core::time_point timer_set_for_ = core::never;
 
     std::shared_ptr<detail::backend> shared_;

@@ -25,6 +25,13 @@ public:
         }
     }
 
+    void count(const tick_counts& more) {
+        const std::scoped_lock guard{mutex_};
+        for (const auto kind : {&tick_counts::run, &tick_counts::run_elsewhere,
+                                &tick_counts::failed, &tick_counts::skipped, &tick_counts::missed})
+            totals_.ticks.*kind += more.*kind;
+    }
+
     [[nodiscard]] statistics read() const {
         const std::scoped_lock guard{mutex_};
         return totals_;

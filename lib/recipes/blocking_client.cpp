@@ -149,6 +149,20 @@ std::vector<std::string> blocking_client::list(name_view pattern) {
         [&](auto done) { async().async_list(pattern, std::move(done)); });
 }
 
+std::vector<holder> blocking_client::waiters(name_view name) {
+    return loop_->await<std::vector<holder>>(
+        [&](auto done) { async().async_waiters(name, std::move(done)); });
+}
+
+std::vector<past_run> blocking_client::history(name_view name) {
+    return loop_->await<std::vector<past_run>>(
+        [&](auto done) { async().async_history(name, std::move(done)); });
+}
+
+void blocking_client::repair() {
+    loop_->await([&](auto done) { async().async_repair(std::move(done)); });
+}
+
 report blocking_client::break_lock(name_view name, break_options options) {
     return loop_->await<report>(
         [&](auto done) { async().async_break(name, options, std::move(done)); });

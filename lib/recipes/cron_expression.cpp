@@ -1,16 +1,11 @@
 #include "recipes/cron_expression.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/split.hpp>
-#include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
-#include <charconv>
-#include <span>
-#include <stdexcept>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -18,14 +13,6 @@ namespace redlock::detail {
 namespace {
 
 using namespace std::string_view_literals;
-using values = cron_expression::values;
-
-struct cron_field {
-    std::string_view label;
-    unsigned least;
-    unsigned most;
-    std::span<const std::string_view> names{}; ///< Of the values from `least` on.
-};
 
 constexpr std::array month_names{"january"sv,   "february"sv, "march"sv,    "april"sv,
                                  "may"sv,       "june"sv,     "july"sv,     "august"sv,
@@ -33,78 +20,9 @@ constexpr std::array month_names{"january"sv,   "february"sv, "march"sv,    "apr
 constexpr std::array weekday_names{"sunday"sv,   "monday"sv, "tuesday"sv, "wednesday"sv,
                                    "thursday"sv, "friday"sv, "saturday"sv};
 
-/// Sunday is both 0 and 7.
-constexpr cron_field weekday_field{"day of week", 0, 7, weekday_names};
-
-template <class... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> why, Arguments&&... arguments) {
-    throw std::invalid_argument{fmt::format(why, std::forward<Arguments>(arguments)...)};
-}
-
-unsigned read_value(const cron_field& field, std::string_view text, std::string_view role = "") {
-    const auto named = std::ranges::find_if(field.names, [&](std::string_view name) {
-        return text.size() >= 3 && name.starts_with(text);
-    });
-    if (named != field.names.end())
-        return field.least + static_cast<unsigned>(named - field.names.begin());
-
-    unsigned value = 0;
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc{} || stop != text.data() + text.size() || value < field.least ||
-        value > field.most) {
-        const bool is_quartz =
-            text.find_first_of("lw#") != std::string_view::npos && field.label.starts_with("day");
-        refuse("{}the {} is {:?}; it must be from {} to {}{}{}", role, field.label, text,
-               field.least, field.most, field.names.empty() ? "" : ", or a name",
-               is_quartz ? " (L, W and # are not supported)" : "");
-    }
-    return value;
-}
-
-/// One of `*`, `?`, `a` or `a-b`, with an optional `/step`.
-values read_item(const cron_field& field, std::string_view item) {
-    const std::size_t slash = item.find('/');
-    const bool has_step = slash != std::string_view::npos;
-    const cron_field steps{field.label, 1, field.most + 1};
-    const unsigned step = has_step ? read_value(steps, item.substr(slash + 1), "the step of ") : 1;
-
-    const std::string_view range = item.substr(0, slash);
-    const std::size_t dash = range.find('-');
-    unsigned first = field.least;
-    unsigned last = field.most;
-    if (range != "*" && range != "?") {
-        first = read_value(field, range.substr(0, dash));
-        if (dash != std::string_view::npos)
-            last = read_value(field, range.substr(dash + 1));
-        else if (!has_step)
-            last = first;
-    }
-    if (&field == &weekday_field && first > last) {
-        first %= 7;
-        last = last == 0 && first != 0 ? 7 : last;
-    }
-    if (first > last)
-        refuse("the {} range {:?} runs backwards; write it as two ranges with a comma", field.label,
-               range);
-
-    values chosen;
-    for (unsigned value = first; value <= last; value += step)
-        chosen.set(value);
-    return chosen;
-}
-
-values read_field(const cron_field& field, const std::string& text) {
-    std::vector<std::string> items;
-    boost::split(items, text, [](char each) { return each == ','; });
-    values chosen;
-    for (const std::string& item : items) {
-        if (item.empty())
-            refuse("the {} list {:?} has an empty item; leave no space around a comma", field.label,
-                   text);
-        chosen |= read_item(field, item);
-    }
-    return chosen;
-}
+constexpr int first_year = 1970;
+constexpr int last_year = 2199;
+constexpr std::size_t last_in_month = 5;
 
 std::vector<std::string> split_fields(std::string_view text) {
     std::vector<std::string> fields;
@@ -127,68 +45,149 @@ std::string_view expand(std::string_view nickname) {
         if (name == nickname)
             return meaning;
     }
-    refuse("{:?} is none of @yearly, @monthly, @weekly, @daily and @hourly", nickname);
+    refuse_cron("{:?} is none of @yearly, @monthly, @weekly, @daily and @hourly", nickname);
 }
 
-bool contains(const values& chosen, int value) {
-    return chosen[static_cast<std::size_t>(value)];
+/// Brings the fields to six, or to seven with a year.
+cron_dialect complete(std::vector<std::string>& fields) {
+    // Only the day fields have a ?, so its place shows that the minute comes first, as on AWS.
+    const bool is_aws = fields.size() == 6 && (fields[2] == "?") != (fields[4] == "?") &&
+                        fields[3] != "?" && fields[5] != "?";
+    if (fields.size() < 5 || fields.size() > 7) {
+        refuse_cron("it has {} fields; write minute, hour, day of month, month and day of week, "
+                    "with an optional second before them",
+                    fields.size());
+    }
+    const bool is_crontab = fields.size() == 5;
+    if (is_crontab || is_aws)
+        fields.insert(fields.begin(), "0");
+    if (is_crontab)
+        return cron_dialect::crontab;
+    return fields.size() == 7 ? cron_dialect::quartz : cron_dialect::spring;
+}
+
+bool contains(const cron_field::values& chosen, std::int64_t place) {
+    return place >= 0 && std::cmp_less(place, chosen.size()) &&
+           chosen[static_cast<std::size_t>(place)];
+}
+
+cctz::civil_day last_of_month(cctz::civil_day day) {
+    return cctz::civil_day{cctz::civil_month{day} + 1} - 1;
+}
+
+cctz::civil_day nearest_weekday(cctz::civil_day day) {
+    if (cctz::get_weekday(day) == cctz::weekday::saturday)
+        return day.day() == 1 ? day + 2 : day - 1;
+    if (cctz::get_weekday(day) == cctz::weekday::sunday)
+        return day == last_of_month(day) ? day - 2 : day + 1;
+    return day;
 }
 
 } // namespace
 
 cron_expression::cron_expression(std::string_view text) {
-    constexpr std::size_t longest = 4096;
-    if (text.size() > longest)
-        refuse("it has {} bytes; the limit is {}", text.size(), longest);
     std::vector<std::string> fields = split_fields(text);
+    text_ = boost::join(fields, " ");
+    if (text_ == "-") { // Spring's way to turn a job off.
+        years_.emplace();
+        return;
+    }
+    if (text_.starts_with("cron(") && text_.ends_with(')'))
+        fields = split_fields(text_.substr(5, text_.size() - 6));
     if (!fields.empty() && fields.front().starts_with('@')) {
         const std::string_view meaning = expand(fields.front());
         if (fields.size() != 1)
-            refuse("nothing may follow {}", fields.front());
+            refuse_cron("nothing may follow {}", fields.front());
         fields = split_fields(meaning);
     }
-    if (fields.size() == 5) {
-        const auto restricts = [](const std::string& days) {
-            return days[0] != '*' && days[0] != '?';
-        };
-        either_day_ = restricts(fields[2]) && restricts(fields[4]);
-        fields.insert(fields.begin(), "0");
-    }
-    if (fields.size() != 6) {
-        refuse("it has {} fields; write minute, hour, day of month, month and day of week, with an "
-               "optional second before them",
-               fields.size());
-    }
+    const cron_dialect dialect = complete(fields);
+    const auto restricts = [](const std::string& days) { return days[0] != '*' && days[0] != '?'; };
+    either_day_ = dialect == cron_dialect::crontab && restricts(fields[3]) && restricts(fields[5]);
 
-    seconds_ = read_field({"second", 0, 59}, fields[0]);
-    minutes_ = read_field({"minute", 0, 59}, fields[1]);
-    hours_ = read_field({"hour", 0, 23}, fields[2]);
-    days_ = read_field({"day of month", 1, 31}, fields[3]);
-    months_ = read_field({"month", 1, 12, month_names}, fields[4]);
-    weekdays_ = read_field(weekday_field, fields[5]);
-    weekdays_[0] = weekdays_[7] = weekdays_[0] || weekdays_[7];
-    if (!has_any_day())
-        refuse("none of its months has such a day, so it would never tick");
+    seconds_ = cron_field{dialect, "second", 0, 59}.read(fields[0]);
+    minutes_ = cron_field{dialect, "minute", 0, 59}.read(fields[1]);
+    hours_ = cron_field{dialect, "hour", 0, 23}.read(fields[2]);
+    read_days(dialect, fields[3]);
+    months_ = cron_field{dialect, "month", 1, 12, month_names}.read(fields[4]);
+    read_weekdays(dialect, fields[5]);
+    if (!first_from(cctz::civil_second{2000}))
+        refuse_cron("none of its months has such a day, so it would never tick");
+    if (fields.size() == 7 && fields[6] != "*")
+        years_ = cron_field{dialect, "year", first_year, last_year}.read(fields[6]);
 }
 
-/// In time, every date of a leap year falls on every day of the week.
-bool cron_expression::has_any_day() const {
-    for (cctz::civil_day day{2000}; day.year() == 2000; ++day) {
-        if (either_day_ || (contains(months_, day.month()) && contains(days_, day.day())))
+/// Besides the usual items: L, L-3, 15W, LW and L-3W.
+void cron_expression::read_days(cron_dialect dialect, const std::string& list) {
+    const cron_field field{dialect, "day of month", 1, 31};
+    for (std::string item : field.items_of(list)) {
+        const bool is_nearest = item.ends_with('w');
+        dates& chosen = is_nearest ? weekdays_nearest_ : days_;
+        item.resize(item.size() - (is_nearest ? 1 : 0));
+        if (item == "l")
+            chosen.from_end.set(0);
+        else if (item.starts_with("l-"))
+            chosen.from_end.set(
+                cron_field{dialect, "offset from L", 1, 30}.read_value(item.substr(2)));
+        else if (is_nearest)
+            chosen.from_start.set(field.read_value(item, "before W, ") - 1);
+        else
+            chosen.from_start |= field.read_item(item);
+    }
+}
+
+/// Besides the usual items: FRI#2 and FRIL.
+void cron_expression::read_weekdays(cron_dialect dialect, const std::string& list) {
+    const bool is_quartz = dialect == cron_dialect::quartz;
+    const cron_field field{dialect, "day of week", is_quartz ? 1U : 0U, 7, weekday_names};
+    const auto weekday = [&](std::string_view text, std::string_view role) -> auto& {
+        return weekdays_.at((field.read_value(text, role) - field.least) % 7);
+    };
+    for (const std::string& item : field.items_of(list)) {
+        if (const std::size_t hash = item.find('#'); hash != std::string::npos) {
+            const cron_field ordinal{dialect, "number after #", 1, 5};
+            weekday(item.substr(0, hash), "before #, ")
+                .set(ordinal.read_value(item.substr(hash + 1)) - 1);
+        } else if (item == "l" && is_quartz) {
+            weekdays_.back().set();
+        } else if (item.ends_with('l')) {
+            weekday(item.substr(0, item.size() - 1), "before L, ").set(last_in_month);
+        } else {
+            const values chosen = field.read_item(item);
+            for (std::size_t day = 0; day <= weekdays_.size(); ++day) {
+                if (chosen[day])
+                    weekdays_.at(day % 7).set();
+            }
+        }
+    }
+}
+
+bool cron_expression::has_date(cctz::civil_day day) const {
+    const cctz::civil_day last = last_of_month(day);
+    const auto is_among = [&](const dates& chosen, cctz::civil_day date) {
+        return date.month() == day.month() && (contains(chosen.from_start, date.day() - 1) ||
+                                               contains(chosen.from_end, last - date));
+    };
+    for (cctz::civil_day near = day - 2; near <= day + 2; ++near) {
+        if (is_among(weekdays_nearest_, near) && nearest_weekday(near) == day)
             return true;
     }
-    return false;
+    return is_among(days_, day);
 }
 
 bool cron_expression::has(cctz::civil_day day) const {
-    const bool by_date = contains(days_, day.day());
-    const bool by_weekday = contains(weekdays_, 1 + static_cast<int>(cctz::get_weekday(day)));
-    return either_day_ ? by_date || by_weekday : by_date && by_weekday;
+    const auto& which = weekdays_.at((1 + static_cast<std::size_t>(cctz::get_weekday(day))) % 7);
+    const bool by_weekday = which[static_cast<std::size_t>((day.day() - 1) / 7)] ||
+                            (which[last_in_month] && last_of_month(day) - day < 7);
+    return either_day_ ? by_weekday || has_date(day) : by_weekday && has_date(day);
 }
 
-cctz::civil_second cron_expression::first_from(cctz::civil_second start) const {
-    for (cctz::civil_second time = start;;) {
-        if (!contains(months_, time.month()))
+std::optional<cctz::civil_second> cron_expression::first_from(cctz::civil_second start) const {
+    // In so many years, the 29th of February falls on every day of the week.
+    const cctz::year_t end = years_ ? last_year : start.year() + 40;
+    for (cctz::civil_second time = start; time.year() <= end;) {
+        if (years_ && !contains(*years_, time.year() - first_year))
+            time = cctz::civil_year{time} + 1;
+        else if (!contains(months_, time.month() - 1))
             time = cctz::civil_month{time} + 1;
         else if (!has(cctz::civil_day{time}))
             time = cctz::civil_day{time} + 1;
@@ -201,6 +200,7 @@ cctz::civil_second cron_expression::first_from(cctz::civil_second start) const {
         else
             return time;
     }
+    return std::nullopt;
 }
 
 } // namespace redlock::detail

@@ -1,9 +1,9 @@
 #include <redlock/schedule.hpp>
 
+#include "common/refusal.hpp"
 #include "recipes/cron_expression.hpp"
 
-#include <redlock/error.hpp>
-
+#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <cctz/time_zone.h>
@@ -22,22 +22,54 @@ detail::cron_expression read_expression(std::string_view text) {
     try {
         return detail::cron_expression{text};
     } catch (const std::invalid_argument& fault) {
-        throw error{{.code = errc::invalid_option,
-                     .detail = fmt::format("in the cron expression {:?}, {}", text.substr(0, 100),
-                                           fault.what())}};
+        refuse_option(
+            fmt::format("in the cron expression {:?}, {}", text.substr(0, 100), fault.what()));
     }
 }
 
-cctz::time_zone load_zone(std::string_view given) {
-    const std::string name = boost::trim_copy(std::string{given});
-    cctz::time_zone zone;
-    if (!boost::iequals(name, "UTC") && !cctz::load_time_zone(name, &zone)) {
-        throw error{{.code = errc::invalid_option,
-                     .detail = fmt::format("the time zone {:?} is not in this machine's tzdata; "
-                                           "write it as in Europe/Paris, in that letter case",
-                                           name)}};
-    }
+/// Takes `CRON_TZ=ZONE` off the start of an expression.
+std::optional<std::string> take_zone(std::string& expression) {
+    if (!boost::istarts_with(expression, "CRON_TZ=") && !boost::istarts_with(expression, "TZ="))
+        return std::nullopt;
+    const std::size_t start = expression.find('=') + 1;
+    const std::size_t end = std::min(expression.find_first_of(" \t\r\n"), expression.size());
+    std::string zone =
+        boost::trim_copy_if(expression.substr(start, end - start), boost::is_any_of("\"'"));
+    expression.erase(0, end);
     return zone;
+}
+
+/// As people mean it: GMT+8 is ahead of Greenwich, although Etc/GMT+8 is behind.
+std::optional<std::chrono::minutes> read_offset(std::string name) {
+    if (boost::istarts_with(name, "GMT") || boost::istarts_with(name, "UTC"))
+        name.erase(0, 3);
+    if (name.size() == 2 || name.find(':') == 2)
+        name.insert(1, "0");
+    sys_seconds midnight;
+    if (name.find_first_of("+-") != 0 ||
+        !cctz::parse("%Y %Ez", "1970 " + name, cctz::utc_time_zone(), &midnight))
+        return std::nullopt;
+    return -std::chrono::floor<std::chrono::minutes>(midnight.time_since_epoch());
+}
+
+struct named_zone {
+    std::string name;
+    cctz::time_zone zone{};
+};
+
+named_zone load_zone(std::string_view given) {
+    named_zone found{boost::trim_copy(std::string{given})};
+    if (boost::iequals(found.name, "UTC"))
+        return {"UTC"};
+    if (const std::optional<std::chrono::minutes> offset = read_offset(found.name)) {
+        found.zone = cctz::fixed_time_zone(*offset);
+        found.name = cctz::format("UTC%Ez", sys_seconds{}, found.zone);
+    } else if (!cctz::load_time_zone(found.name, &found.zone)) {
+        refuse_option(fmt::format("the time zone {:?} is not in this machine's tzdata; write it as "
+                                  "in Europe/Paris, in that letter case",
+                                  found.name));
+    }
+    return found;
 }
 
 } // namespace
@@ -45,26 +77,53 @@ cctz::time_zone load_zone(std::string_view given) {
 struct schedule::rules {
     detail::cron_expression times;
     cctz::time_zone zone;
+    std::string zone_name;
 };
 
+std::shared_ptr<const schedule::rules> schedule::read(std::string_view expression,
+                                                      std::optional<std::string_view> time_zone) {
+    check_size("the cron expression", expression.size(), 4096);
+    std::string text = boost::trim_copy(std::string{expression});
+    const std::optional<std::string> prefix = take_zone(text);
+    auto [name, zone] = load_zone(prefix ? *prefix : time_zone.value_or("UTC"));
+    if (prefix && time_zone && load_zone(*time_zone).name != name) {
+        refuse_option(fmt::format(
+            "the cron expression is in {}, and the time zone is {:?}; give one", name, *time_zone));
+    }
+    return std::make_shared<rules>(rules{read_expression(text), zone, std::move(name)});
+}
+
 schedule::schedule(std::string_view expression, std::string_view time_zone)
-    : rules_{std::make_shared<rules>(rules{read_expression(expression), load_zone(time_zone)})} {}
+    : rules_{read(expression, time_zone)} {}
+
+const std::string& schedule::expression() const noexcept {
+    return rules_->times.text();
+}
+
+const std::string& schedule::time_zone() const noexcept {
+    return rules_->zone_name;
+}
+
+std::string schedule::local_text(sys_seconds time) const {
+    return cctz::format("%a %Y-%m-%d %H:%M:%S", time, rules_->zone);
+}
 
 sys_seconds schedule::next(sys_seconds after) const {
-    const auto& [times, zone] = *rules_;
+    const auto& [times, zone, zone_name] = *rules_;
     const cctz::civil_second now = cctz::convert(after, zone);
 
     // Calendar times that are already past may be about to come again.
     sys_seconds second_pass = sys_seconds::max();
     if (const lookup here = zone.lookup(now);
         times.every_hour() && here.kind == lookup::REPEATED && after < here.trans) {
-        const lookup again = zone.lookup(times.first_from(cctz::convert(here.trans, zone)));
-        if (again.kind == lookup::REPEATED)
-            second_pass = again.post;
+        const auto again = times.first_from(cctz::convert(here.trans, zone));
+        if (again && zone.lookup(*again).kind == lookup::REPEATED &&
+            zone.lookup(*again).trans == here.trans)
+            second_pass = zone.lookup(*again).post;
     }
 
-    for (cctz::civil_second time = times.first_from(now + 1);; time = times.first_from(time + 1)) {
-        const lookup found = zone.lookup(time);
+    for (auto time = times.first_from(now + 1); time; time = times.first_from(*time + 1)) {
+        const lookup found = zone.lookup(*time);
         if (found.kind == lookup::SKIPPED && times.every_hour())
             continue;
         if (found.kind == lookup::SKIPPED)
@@ -74,6 +133,7 @@ sys_seconds schedule::next(sys_seconds after) const {
         if (times.every_hour())
             return found.post;
     }
+    return second_pass;
 }
 
 } // namespace redlock

@@ -1,6 +1,7 @@
 #include "wire/commands.hpp"
 
 #include "wire/encoding.hpp"
+#include "wire/journal.hpp"
 #include "wire/lock_value.hpp"
 #include "wire/recall.hpp"
 #include "wire/scripts.hpp"
@@ -142,6 +143,27 @@ void lock_writer::write(lock_requests locks) {
     std::visit([&](const auto& first) { this->write(first, locks); }, *locks.front().what);
 }
 
+void lock_writer::write(const ask::append& asked, lock_requests one) {
+    begin(scripts::append, 3, 2 + asked.facts.size());
+    write_argument(*out_, keys_->records);
+    write_key(one.front().key);
+    write_key(one.front().key, journal_suffix);
+    write_arguments(*out_, asked.ttl.count(), facts_kept);
+    for (const std::string& fact : asked.facts)
+        write_argument(*out_, fact);
+}
+
+void lock_writer::write(const ask::record&, lock_requests locks) {
+    begin(scripts::record, 1 + (2 * locks.size()), 2 * locks.size());
+    write_argument(*out_, keys_->records);
+    for (const lock_request& lock : locks) {
+        write_key(lock.key);
+        write_key(lock.key, journal_suffix);
+    }
+    for (const lock_request& lock : locks)
+        write_arguments(*out_, lock.value, std::get<ask::record>(*lock.what).ttl.count());
+}
+
 void lock_writer::write(const ask::wait&, lock_requests locks) {
     begin(scripts::wait, locks, 1 + (4 * locks.size()), {keys_->waiting}, true);
     write_argument(*out_, queue_patience.count());
@@ -212,6 +234,18 @@ void lock_writer::write(const ask::recall&, lock_requests locks) {
         write_arguments(*out_, lock.value, keys_->notices + std::string{channel_id_of(lock.value)},
                         in_use_key(lock.key, lock.value));
     }
+}
+
+void lock_writer::write(const ask::read_journal& asked, lock_requests one) {
+    begin(scripts::read_journal, 2, 2);
+    write_key(one.front().key);
+    write_key(one.front().key, journal_suffix);
+    write_arguments(*out_, asked.since.time_since_epoch().count(), most_facts_read);
+}
+
+void lock_writer::write(const ask::range& asked, lock_requests one) {
+    begin(scripts::range, one, 2);
+    write_arguments(*out_, asked.first, asked.last);
 }
 
 void lock_writer::write(const ask::scan& asked, lock_requests) {

@@ -21,7 +21,7 @@ inline constexpr std::size_t max_locks_per_script = 256;
 
 /// How many requests of this kind one command takes.
 constexpr std::size_t locks_per_command(const request& kind) noexcept {
-    return is<ask::acquire, ask::fill, ask::revoke, ask::scan, ask::sift>(kind)
+    return lists(kind) || is<ask::append, ask::acquire, ask::fill, ask::revoke>(kind)
                ? 1
                : max_locks_per_script;
 }
@@ -96,6 +96,8 @@ private:
     template <class Kind>
     void with_fences(const script& called, lock_requests locks, bool with_queues);
 
+    void write(const ask::append& asked, lock_requests one);
+    void write(const ask::record&, lock_requests locks);
     void write(const ask::wait&, lock_requests locks);
     void write(const ask::release&, lock_requests locks);
     void write(const ask::acquire& asked, lock_requests one);
@@ -107,6 +109,8 @@ private:
     void write(const ask::revoke& asked, lock_requests one);
     void write(const ask::inspect&, lock_requests locks);
     void write(const ask::recall&, lock_requests locks);
+    void write(const ask::read_journal& asked, lock_requests one);
+    void write(const ask::range& asked, lock_requests one);
     void write(const ask::scan& asked, lock_requests);
     void write(const ask::sift& asked, lock_requests);
 

@@ -21,11 +21,10 @@ std::string tag_of(std::size_t partition) {
 } // namespace
 
 std::uint32_t fence_counter(std::string_view key) noexcept {
-    constexpr std::uint32_t counters = 1024;
     key = key.substr(0, key.find(slot_infix)); // The slots of a semaphore share its counter.
     boost::crc_32_type checksum;
     checksum.process_bytes(key.data(), key.size());
-    return checksum.checksum() % counters;
+    return checksum.checksum() % fence_counters;
 }
 
 own_keys::own_keys(std::string_view key_prefix, std::string_view group,
@@ -36,6 +35,7 @@ own_keys::own_keys(std::string_view key_prefix, std::string_view group,
     terms = fmt::format("{}group:{}", start, group);
     fences = start + "fences";
     waiting = start + "waiting";
+    records = fmt::format("{}records:{}", start, group);
     unreplicated = start + "unreplicated";
     longest_hold = fmt::format("{}hold:{}", start, group);
     absent = start + "absent";

@@ -24,7 +24,9 @@ constexpr std::size_t hash_slot_of(std::size_t partition) noexcept {
     return (partition * spacing) + (spacing / 2);
 }
 
-/// Which of a fixed number of counters serves a key.
+inline constexpr std::uint32_t fence_counters = 1024;
+
+/// Which of them serves a key.
 std::uint32_t fence_counter(std::string_view key) noexcept;
 
 inline std::size_t partition_of(std::string_view key) noexcept {
@@ -45,6 +47,7 @@ struct own_keys {
     std::string terms;
     std::string fences;
     std::string waiting;
+    std::string records; ///< The index of what outlives `max_ttl`.
     std::string unreplicated;
     std::string longest_hold;
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <optional>
 #include <utility>
 
 namespace redlock::wire {
@@ -52,20 +51,7 @@ system_clock::time_point read_time(const std::string& text) {
 }
 
 /// The tag, host, IP address, process id, time and id.
-using fields = std::array<std::string_view, 6>;
-
-/// Leaves the task in `value`.
-std::optional<fields> take_fields(std::string_view& value) noexcept {
-    fields taken;
-    for (std::string_view& field : taken) {
-        const std::size_t end = value.find(' ');
-        if (end == std::string_view::npos)
-            return std::nullopt;
-        field = {value.data(), end};
-        value.remove_prefix(end + 1);
-    }
-    return taken;
-}
+constexpr std::size_t fields_before_task = 6;
 
 } // namespace
 
@@ -86,7 +72,7 @@ void value_writer::set_ip(std::string_view ip) {
 }
 
 std::string value_writer::write(system_clock::time_point at, const unique_id& id,
-                                std::string_view task, std::string_view recall_address) {
+                                std::string_view task, std::string_view id_suffix) {
     const auto second = std::chrono::floor<std::chrono::seconds>(at);
     if (start_.empty() || second != start_second_) {
         start_second_ = second;
@@ -99,7 +85,7 @@ std::string value_writer::write(system_clock::time_point at, const unique_id& id
     value.reserve(start_.size() + sizeof "000Z " + longest_id + task.size());
     value.append(start_).append(milliseconds.data() + 1, 3).append("Z ");
     append_id(value, id);
-    value.append(recall_address).append(" ").append(task);
+    value.append(id_suffix).append(" ").append(task);
     return value;
 }
 
@@ -112,7 +98,8 @@ key_kind kind_of(std::string_view value) noexcept {
 }
 
 std::string_view id_of(std::string_view value) noexcept {
-    return take_fields(value).value_or(fields{}).back();
+    const auto fields = take_fields<fields_before_task>(value);
+    return fields ? fields->back() : "";
 }
 
 std::string retag(std::string_view lease_value, key_kind kind) {
@@ -130,7 +117,7 @@ holder read_value(std::string_view value) {
         value.remove_prefix(value.find(' ') + 1);
     }
     const key_kind kind = kind_of(value);
-    const std::optional<fields> found = take_fields(value);
+    const auto found = take_fields<fields_before_task>(value);
     if (kind == key_kind::foreign || !found)
         return result;
 

@@ -13,6 +13,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,9 +32,9 @@ public:
     void set_ip(std::string_view ip);
     [[nodiscard]] bool knows_ip() const noexcept { return !ip_.empty(); }
 
-    /// A lock that may linger also says where it can be recalled.
+    /// The suffix says where a lock that may linger is recalled, or that it is for a tick.
     std::string write(std::chrono::system_clock::time_point at, const unique_id& id,
-                      std::string_view task, std::string_view recall_address = {});
+                      std::string_view task, std::string_view id_suffix = {});
 
 private:
     std::string host_;
@@ -44,6 +45,20 @@ private:
     std::string start_;
     std::chrono::sys_seconds start_second_;
 };
+
+/// Takes that many words, each with the space after it, off the start of a text.
+template <std::size_t Count>
+std::optional<std::array<std::string_view, Count>> take_fields(std::string_view& text) noexcept {
+    std::array<std::string_view, Count> taken;
+    for (std::string_view& field : taken) {
+        const std::size_t end = text.find(' ');
+        if (end == std::string_view::npos)
+            return std::nullopt;
+        field = {text.data(), end};
+        text.remove_prefix(end + 1);
+    }
+    return taken;
+}
 
 key_kind kind_of(std::string_view value) noexcept;
 

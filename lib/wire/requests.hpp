@@ -22,6 +22,17 @@ namespace ask {
 
 using std::chrono::milliseconds;
 
+/// Adds facts to the key's journal.
+struct append {
+    milliseconds ttl;
+    std::vector<std::string> facts;
+};
+
+/// Stores the value, which is a record, if the key is free. Any record there is a vote.
+struct record {
+    milliseconds ttl;
+};
+
 /// Joins the lock's queue or stays in it, and takes the lock if it is this value's turn.
 struct wait {
     milliseconds ttl;
@@ -74,6 +85,17 @@ struct inspect {};
 /// Asks whoever has the value, which is one that may linger, to give the lock up.
 struct recall {};
 
+/// Reads the key, and its journal from this tick on.
+struct read_journal {
+    std::chrono::sys_seconds since;
+};
+
+/// Reads the key, which is a sorted set, between these ranks.
+struct range {
+    std::int64_t first;
+    std::int64_t last;
+};
+
 /// One step of a search for keys. It is about no one key.
 struct scan {
     std::string pattern;
@@ -88,11 +110,13 @@ struct sift {
 
 } // namespace ask
 
-/// In the order of a batch. A waiter that yields is back in the queue before its release hands the
-/// lock on. A release frees its key for an acquire, which precedes its renewal.
-using request = std::variant<ask::wait, ask::release, ask::acquire, ask::take, ask::swap, ask::fill,
-                             ask::confirm, ask::renew, ask::revoke, ask::inspect, ask::recall,
-                             ask::scan, ask::sift>;
+/// In the order of a batch. How a run ended is known before its lock is free. A waiter that yields
+/// is back in the queue before its release hands the lock on. A release frees its key for an
+/// acquire, which precedes its renewal.
+using request =
+    std::variant<ask::append, ask::record, ask::wait, ask::release, ask::acquire, ask::take,
+                 ask::swap, ask::fill, ask::confirm, ask::renew, ask::revoke, ask::inspect,
+                 ask::recall, ask::read_journal, ask::range, ask::scan, ask::sift>;
 
 template <class... Kind>
 constexpr bool is(const request& asked) noexcept {
@@ -101,7 +125,12 @@ constexpr bool is(const request& asked) noexcept {
 
 /// Whether a node that got this may have the value, in a lock or in a queue.
 constexpr bool leaves_value(const request& asked) noexcept {
-    return is<ask::wait, ask::acquire, ask::take, ask::swap, ask::fill>(asked);
+    return is<ask::record, ask::wait, ask::acquire, ask::take, ask::swap, ask::fill>(asked);
+}
+
+/// Whether the reply is a list of texts, and no vote on a lock.
+constexpr bool lists(const request& asked) noexcept {
+    return is<ask::read_journal, ask::range, ask::scan, ask::sift>(asked);
 }
 
 } // namespace redlock::wire

@@ -13,6 +13,6 @@ struct script {
 };
 
 /// By their numbers.
-using script_set = std::bitset<16>;
+using script_set = std::bitset<32>;
 
 } // namespace redlock::wire

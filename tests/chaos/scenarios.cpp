@@ -107,6 +107,53 @@ void skewed_clocks(stage& on) {
     on.actors.pop_back();
 }
 
+/// A job every 4 s, on clocks that are far apart. A deploy and an outage each span a tick, and then
+/// the nodes restart in turn.
+void job_deploys(stage& on) {
+    using period = std::chrono::duration<std::int64_t, std::ratio<4>>;
+    const auto sleep_to_tick = [](std::chrono::milliseconds offset) {
+        std::this_thread::sleep_until(std::chrono::ceil<period>(std::chrono::system_clock::now()) +
+                                      offset);
+    };
+    on.settings.workload = "rare-job";
+    on.log.with_history([](checker::history& run) { run.every_tick_is_due = true; });
+    for (const std::chrono::seconds ahead : {-30s, 8s, 3600s}) {
+        on.add_actor().clock_ahead = ahead;
+        on.start(on.actors.back());
+    }
+    on.demand_grant("at a tick");
+    const auto across_tick = [&](const std::string& what, const auto& begin, const auto& end) {
+        sleep_to_tick(-700ms);
+        on.demand_grant("after " + what, [&] {
+            on.fault(what, [&] {
+                std::ranges::for_each(on.actors, begin);
+                std::this_thread::sleep_for(1200ms);
+                std::ranges::for_each(on.actors, end);
+            });
+        });
+    };
+    const auto set_flow = [](flow mode) {
+        return [mode](actor& each) {
+            for (support::fault_proxy& route : each.routes)
+                route.traffic(mode);
+        };
+    };
+    across_tick(
+        "a deploy", [&](actor& each) { on.stop(each); }, [&](actor& each) { on.start(each); });
+    across_tick("an outage", set_flow(flow::hold), set_flow(flow::pass));
+    for (std::size_t node = 0; node != (on.settings.quick ? majority : node_count); ++node) {
+        on.fault(fmt::format("restart n{}", node + 1), [&] {
+            on.servers[node]->kill();
+            on.servers[node]->start();
+        });
+        on.fault("deploy A", [&] {
+            on.stop(on.actors.front());
+            on.start(on.actors.front());
+        });
+        on.demand_grant("during a rolling restart");
+    }
+}
+
 /// One rolling deploy for each node that is added or taken away, with a fault in each.
 void resize(stage& on) {
     constexpr std::array kinds{kill_nodes, restart_empty, pause_nodes, reset_connections,
@@ -223,6 +270,7 @@ std::vector<scenario> on_independent_masters() {
             {"linger", mixture_for("linger")},
             {"job", mixture_for("job")},
             {"job-skew", skewed_clocks},
+            {"job-deploy", job_deploys},
             {"crash-unguarded", [](stage& on) { classic_crash(on, twist::no_guard); }, true},
             {"crash-guarded", [](stage& on) { classic_crash(on, twist::none); }},
             {"crash-max-ttls", [](stage& on) { classic_crash(on, twist::shorter_max_ttl); }},

@@ -87,8 +87,8 @@ public:
                   .restart_guard = std::string_view{arguments[4]} == "guarded"}} {}
 
     void serve(std::string_view workload) {
-        if (workload == "job" || workload == "instant-job")
-            return follow_schedule(workload == "instant-job");
+        if (workload.ends_with("job"))
+            return follow_schedule(workload != "job", workload == "rare-job" ? 4s : 1s);
         if (workload == "turns" || workload == "linger") {
             const auto take = [&] { take_turns(workload == "linger" ? max_ttl_ * 2 : 0ms); };
             const std::array others{std::jthread{take}, std::jthread{take}};
@@ -157,12 +157,13 @@ private:
         }
     }
 
-    void follow_schedule(bool instant) {
+    void follow_schedule(bool instant, std::chrono::seconds period) {
         locks_.wait_ready();
         redlock::scheduled_job job{
-            locks_, "lock", "* * * * * *", [&](const redlock::job_run& run) {
+            locks_, "lock", fmt::format("*/{} * * * * *", period.count()),
+            [&](const redlock::job_run& run) {
                 say("tick", clock_type::now(),
-                    static_cast<std::uint64_t>(run.tick.time_since_epoch().count()));
+                    static_cast<std::uint64_t>(run.tick.time_since_epoch() / period));
                 work(run.lease, instant ? 1ms : some_time());
             }};
         std::future<void> ended = job.async_run(boost::asio::use_future);

@@ -95,6 +95,12 @@ void check_runs(const history& run, findings& found) {
                                         fmt::format("nobody ran tick {}", last.tick + 1)});
         }
     }
+    for (const std::int64_t tick : run.due_ticks) {
+        if (!std::ranges::binary_search(runs, tick, {}, &job_run::tick)) {
+            found.violations.push_back({rule::once_per_tick, run.length, run.length,
+                                        fmt::format("nobody ran tick {}", tick)});
+        }
+    }
 }
 
 void check_progress(const history& run, findings& found) {

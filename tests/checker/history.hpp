@@ -40,7 +40,7 @@ struct write {
     bool operator==(const write&) const = default;
 };
 
-/// A run of a job that ticks every second.
+/// A run of a job, whose ticks are numbered without gaps.
 struct job_run {
     std::string worker;
     time at;
@@ -79,6 +79,10 @@ struct history {
 
     /// For a run in which a quorum and some worker were alive at every tick.
     bool every_tick_is_due = false;
+
+    /// Those for which an instance reached a quorum in time, which could know that they had not
+    /// run.
+    std::vector<std::int64_t> due_ticks{};
 
     /// Found on the nodes after every worker had released and closed.
     std::vector<std::string> keys_left{};

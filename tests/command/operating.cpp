@@ -30,13 +30,29 @@ BOOST_AUTO_TEST_CASE(status_and_list_show_the_holder_and_every_node_with_any_tex
     BOOST_TEST(nodes[0].info("cmdstat_keys") == "");
 }
 
+BOOST_AUTO_TEST_CASE(status_lists_the_waiters_and_watch_follows_the_holders) {
+    BOOST_TEST(sh(R"sh(
+        $R watch 'lo*' >changes & watcher=$!
+        await() { until $1 | grep -q "$2"; do sleep 0.01; done; }
+        hold --task first lock; holder=$!; await 'cat changes' '"lock": held by.*"first"'
+        for task in second third; do
+            $R run -q --task $task lock -- sh -c "until grep -q $task changes; do sleep 0.01; done" &
+            await "$R status lock" "waiter.*$task"
+        done
+        $R status lock | sed -n 's/^  \(waiter .\):.*task \("[a-z]*"\)), for [0-9.]* s$/\1 \2/p'
+        kill $holder; wait $!; await 'tail -n 1 changes' '"lock": free'; kill $watcher; wait)sh")
+                   .output == "waiter 1 \"second\"\nwaiter 2 \"third\"\n");
+}
+
 BOOST_AUTO_TEST_CASE(status_succeeds_only_if_it_could_tell) {
     nodes[0].kill();
     const shell_result known = sh("$R status lock");
     BOOST_TEST(known.status == 0);
     BOOST_TEST(mentions(known.output, "\"lock\": free"));
     BOOST_TEST(mentions(known.output, "unreachable"));
+    BOOST_TEST(sh("$R doctor").status == 1);
     nodes[1].kill();
+    BOOST_TEST(sh("$R doctor").status == 69);
     BOOST_TEST(sh("$R status lock").status == 69);
     refuses("$R list", 69, "too few nodes");
     refuses("$R run -n lock -- true", 69, "too few nodes");
@@ -56,6 +72,7 @@ BOOST_AUTO_TEST_CASE(break_needs_force_for_another_librarys_lock) {
 
 BOOST_AUTO_TEST_CASE(doctor_says_why_a_node_does_not_vote_and_can_wait_until_it_does) {
     refuses("redlock run -n --max-ttl 1h lock -- true", 69, "--no-restart-guard");
+    BOOST_TEST(sh("redlock run -n --max-ttl 1h lock -- true").output.size() < 160U);
     const shell_result young = sh("redlock doctor --max-ttl 1h --json 2>said");
     BOOST_TEST(young.status == 69);
     const json first = json::parse(young.output)["nodes"][0];
@@ -126,6 +143,7 @@ BOOST_AUTO_TEST_CASE(a_password_comes_from_a_file_as_people_save_it_and_is_never
     refuses("echo hunter2 >wrong; $R cron --password-file wrong @daily lock -- true", 78,
             "refused the credentials");
     refuses("$R status --password-file hunter2 lock", 64, "No such file");
+    refuses("echo >none; $R status --password-file none lock", 64, "is empty");
     refuses("printf 'a\\nb' >two; $R status --password-file two lock", 64, "one line");
     refuses("$R status --nodes redis://:hunter2@127.0.0.1:1 redis://:hunter2@127.0.0.1:2", 64,
             "commas");
@@ -173,8 +191,15 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
     BOOST_TEST(
         sh("$R run --wait ' 1.5 S' --nodes \" ${REDLOCK_NODES//,/ , },\" lock -- true").status ==
         0);
-    for (const std::string verb : {"", "run", "cron", "status", "list", "break", "doctor"})
-        BOOST_TEST(mentions(sh("redlock " + verb + " --help").output, "Examples:\n  "));
+    for (const std::string verb :
+         {"", "run", "cron", "status", "list", "watch", "history", "break", "doctor"}) {
+        const std::string help = sh("redlock " + verb + " --help").output;
+        BOOST_TEST(mentions(help, "Examples:\n  "));
+        BOOST_TEST(sh("redlock help " + verb).output == help);
+    }
+    BOOST_TEST(sh(R"sh(source <(redlock --bash-completion)
+        COMP_WORDS=(redlock cron --max-d); COMP_CWORD=2; _redlock redlock --max-d cron; echo $COMPREPLY)sh")
+                   .output == "--max-delay\n");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -44,11 +44,34 @@ BOOST_AUTO_TEST_CASE(concurrent_runs_never_overlap) {
 BOOST_AUTO_TEST_CASE(a_nested_run_reenters_but_a_copied_environment_does_not) {
     BOOST_TEST(sh(R"sh(
         $R run a -- sh -c '$R run b -- $R run -n a -- test $REDLOCK_FENCE; $R run -n a -- printenv REDLOCK_FENCE >inner
-                           [ $(cat inner) = $REDLOCK_FENCE ] && ! env -u REDLOCK_HELD $R run -n a -- true 2>said'; echo $?
+                           [ $(cat inner) = $REDLOCK_FENCE ]'; echo $?
         $R run a -- sh -c 'printenv REDLOCK_HELD >copy; exec sleep 600' & until_exists copy
         REDLOCK_HELD=$(cat copy) $R run -n a -- echo no 2>said; echo $?
         kill $!; wait)sh")
                    .output == "0\n75\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_nested_run_reenters_without_the_environment_and_by_other_addresses) {
+    BOOST_TEST(sh(R"sh(
+        export OTHERS=${REDLOCK_NODES//127.0.0.1/localhost}
+        $R run a -- sh -c 'for nodes in $REDLOCK_NODES $OTHERS; do
+            [ $(env -i PATH=$PATH $R run --nodes $nodes a -- printenv REDLOCK_FENCE) = $REDLOCK_FENCE ] && echo same; done'
+        hold a; $R run b -- env -i PATH=$PATH $R run -n --nodes $OTHERS a -- echo no 2>said; echo $?
+        kill $!; wait)sh")
+                   .output == "same\nsame\n75\n");
+}
+
+BOOST_AUTO_TEST_CASE(quiet_prints_only_failures_and_flags_come_from_variables) {
+    BOOST_TEST(sh(R"sh(
+        hold lock; $R run -q -n -E 0 lock -- echo no; echo $?
+        REDLOCK_QUIET=1 $R run --wait 50ms lock -- echo no; echo $?
+        export REDLOCK_PREFIX=other: REDLOCK_NO_RESTART_GUARD=true REDLOCK_NODE_TIMEOUT=1m REDLOCK_MAX_TTL=1h30m
+        redlock run -n --ttl '1h 29m' lock -- echo yes
+        redlock --prefix '' run -qn lock -- echo no; redlock run --prefix '' -qn lock -- echo no
+        kill $!; wait)sh")
+                   .output == "0\n75\nyes\n");
+    refuses("$R run -q --ttl 1m lock -- true", 64, "raise --max-ttl");
+    refuses("REDLOCK_MAX_TTL=soon $R status lock", 64, "--max-ttl is \"soon\"");
 }
 
 BOOST_AUTO_TEST_CASE(at_least_lets_one_of_several_run_and_outlives_max_ttl) {

@@ -22,7 +22,7 @@ BOOST_AUTO_TEST_CASE(a_lost_lock_gets_term_and_then_kill_before_anyone_else_has_
     BOOST_TEST(sh(std::string{family} + R"sh(
         start_family --ttl 4s; $R break lock >broken
         $R run lock -- bash -c 'survivors; ls termed' 2>waited
-        wait $!; echo $?; grep -c 'the lease is lost.*the command was stopped' said)sh")
+        wait $!; echo $?; grep -c 'the lease is lost; broken by 127.0.0.1.*the command was stopped' said)sh")
                    .output == "termed\n76\n1\n");
 }
 
@@ -97,6 +97,28 @@ BOOST_AUTO_TEST_CASE(signals_are_forwarded_and_an_ignored_hup_stays_ignored) {
         until_exists started; kill -HUP $!; kill -USR1 $!; until_exists usr1; kill $!; wait $!; echo $?
         $R run -n lock -- echo free)sh")
                    .output == "7\nfree\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_signal_reaches_the_command_once_and_not_its_children) {
+    BOOST_TEST(sh(R"sh(
+        cat >counts <<'END'
+trap 'echo >>terms' TERM; trap 'echo >usr1' USR1
+sleep 600 & echo $! >worker; echo $PPID >guardian; echo $$ >parent
+until [ -s usr1 ]; do wait; done; kill $! && echo alive
+END
+        $R run -q lock -- sh counts & until_exists parent
+        kill $! $(cat guardian parent); sleep 0.3
+        tr -d '\0' </proc/$(cat guardian)/cmdline; echo
+        kill -USR1 $!; wait $!; wc -l <terms)sh")
+                   .output == "lock-guardian\nalive\n1\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_background_process_may_outlive_only_a_command_that_succeeded) {
+    BOOST_TEST(sh(R"sh(
+        mail() { $R run -q --keep-background lock -- sh -c "(until [ -s go ]; do sleep 0.01; done; echo >sent$1) & echo \$! >mailer$1; exit $1"; }
+        mail 0; mail 1; [ -e /proc/$(cat mailer1) ] || echo gone
+        $R run -n lock -- sh -c 'echo >go'; until_exists sent0; ls sent?)sh")
+                   .output == "gone\nsent0\n");
 }
 
 BOOST_AUTO_TEST_CASE(the_command_reads_the_terminal_and_gets_one_interrupt_from_it) {

@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 void follow(const redlock::schedule& when, std::chrono::sys_seconds time) {
     for (int ticks = 0; ticks != 3; ++ticks) {
         const std::chrono::sys_seconds next = when.next(time);
+        if (next == std::chrono::sys_seconds::max())
+            return;
         // Instances look at different times, and must agree on the ticks.
         if (next <= time || when.next(next - 1s) != next ||
             when.next(time + ((next - time) / 2)) != next)

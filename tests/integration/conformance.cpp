@@ -90,7 +90,7 @@ wire::request random_request(support::dice& dice, std::size_t kind, int turn) {
         {1'900'000'000'000'000 + dice.between(0, 3), dice.one_in(2)},
         dice.one_of({"15000000 request ", "15000000 request nobody", "15000000 request@ nobody",
                      "15000000 request:7=1900000000000001@ "})};
-    const std::array<wire::request, 12> all{
+    const std::array<wire::request, 14> all{
         ask::acquire{ttl},
         ask::revoke{dice.one_in(2), dice.one_of({0ms, 15'000'000ms})},
         waiter,
@@ -102,6 +102,9 @@ wire::request random_request(support::dice& dice, std::size_t kind, int turn) {
         ask::confirm{ttl, fence},
         ask::inspect{},
         ask::recall{},
+        ask::record{ttl},
+        ask::append{ttl,
+                    {dice.one_of({"0 void 0 - 0 x", "7 claimed 1 a 0 y", "9 failed 1 a 0 y"})}},
         ask::swap{ttl, dice.one_of({"x", "y", ""})}};
     return all.at(kind);
 }
@@ -115,7 +118,7 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
                                   dice.one_of({"x"sv, "y"sv, "redlock/1:shared r"sv}), &what};
     };
     for (int turn = 0; turn != 2500; ++turn) {
-        const std::size_t kind = dice.below(12);
+        const std::size_t kind = dice.below(14);
         const std::array requests{random_request(dice, kind, turn),
                                   random_request(dice, kind, turn)};
         std::vector<wire::lock_request> locks{random_lock(requests[0])};

@@ -42,6 +42,12 @@ BOOST_AUTO_TEST_CASE(each_tick_runs_once_and_the_others_log_who_ran_it) {
 
     BOOST_TEST(log_lines_with("task \"count\")") >= 6);
     BOOST_TEST(runs.size() >= 3U);
+    const std::vector<past_run> past = clients[0].async_history("lock", asio::use_future).get();
+    BOOST_TEST((past.back().tick == runs.begin()->first && past.back().runner.task == "count"));
+    std::uint64_t elsewhere = 0;
+    for (const client& each : clients)
+        elsewhere += each.stats().ticks.run_elsewhere;
+    BOOST_TEST(elsewhere >= 6U);
     for (const auto& [tick, times] : runs)
         BOOST_TEST(times == 1);
 }
@@ -81,6 +87,9 @@ BOOST_AUTO_TEST_CASE(a_run_that_throws_is_logged_and_releases) {
     BOOST_TEST(wait_until([&] { return log_lines_with("the run failed: \"no\\npaper\"") >= 2; }));
     job.stop();
     ended.get();
+    const past_run first = a.async_history("lock", asio::use_future).get().back();
+    BOOST_TEST((first.state == run_state::failed && first.detail.empty()));
+    BOOST_TEST(a.stats().ticks.failed >= 1U);
 }
 
 BOOST_AUTO_TEST_CASE(a_coroutine_is_cancelled_when_its_lease_is_lost_and_when_the_job_is) {
@@ -126,6 +135,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_shows_at_once_and_not_at_the_first_tick) {
     BOOST_CHECK_THROW(scheduled_job(a, "", "@yearly", nothing).run(), error);
     BOOST_CHECK_THROW(scheduled_job(a, "lock", "@yearly", nothing, {.ttl = 1h}).run(), error);
     BOOST_CHECK_THROW(scheduled_job(a, "lock", "@yearly", nothing, {.max_delay = -1s}), error);
+    BOOST_CHECK_THROW(scheduled_job(a, "lock", "@yearly", nothing, {.attempts = 0}), error);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

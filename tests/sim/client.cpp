@@ -131,6 +131,8 @@ void client::step(const std::function<void(core::engine&)>& input) {
     input(engine_);
     engine_.flush();
     engine_.endings().clear();
+    if (const std::optional<tick_counts> ticks = engine_.take_ticks())
+        meter.count(*ticks);
     for (core::log_line& line : std::exchange(engine_.log(), {}))
         log.push_back(std::move(line));
     for (core::outcome& result : std::exchange(engine_.outcomes(), {})) {

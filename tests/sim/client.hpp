@@ -2,6 +2,7 @@
 
 #include "core/engine.hpp"
 #include "core/locks/lease_state.hpp"
+#include "net/meter.hpp"
 #include "sim/clock.hpp"
 #include "sim/server.hpp"
 
@@ -90,6 +91,7 @@ public:
     std::vector<route> routes;
     std::vector<core::connection_id> connections; ///< The latest of each link.
     std::vector<core::log_line> log;
+    net::meter meter;
     time wall_step{};
 
     /// A paused process neither runs its timer nor reads its sockets.

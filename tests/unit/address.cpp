@@ -2,6 +2,8 @@
 
 #include "support/printing.hpp"
 
+#include <spdlog/fmt/ranges.h>
+
 namespace redlock::detail {
 BOOST_AUTO_TEST_SUITE(address_tests)
 
@@ -111,6 +113,35 @@ BOOST_AUTO_TEST_CASE(no_piece_of_a_password_becomes_a_host) {
             return !mentions(refusal.what(), "secret");
         });
     BOOST_TEST(parse_nodes("pw@a,redis://pw@b").size() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(a_list_as_people_write_it_works_like_the_clean_form) {
+    for (const auto& [typed, clean] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"127.0.0.1:7001,7002,7003", "127.0.0.1:7001 127.0.0.1:7002 127.0.0.1:7003"},
+             {"127.0.0.1 7001", "127.0.0.1:7001"},
+             {"[::1] 7001 7002", "[::1]:7001 [::1]:7002"},
+             {"[::1],[::2]", "[::1] [::2]"},
+             {"redis-cli -u redis://:a;b@cache", "redis://:a;b@cache"},
+             {"\"a:1, b:2\"", "a:1 b:2"},
+             {"[ 'a:1', \"[::1]\" ]", "a:1 [::1]"},
+             {"[a, b]", "a b"},
+             {"a:1;b:2;", "a:1 b:2"},
+             {"redis://:p;q@a; redis://:p@b", "redis://:p;q@a redis://:p@b"}})
+        BOOST_TEST(fmt::to_string(fmt::join(parse_nodes(typed), " ")) == clean);
+    BOOST_TEST(parse_addresses({"redis://cache:6379?family=0"})[0].host == "cache");
+
+    for (const auto& [typed, cause] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"7001,7002", "only a port"},
+             {"redis-cli -h cache -a secret", "a command line"},
+             {"redis://cache?db=2", "parameter \"db\""},
+             {"redis://cache?family=6", "family"},
+             {"redis://:my/secret@cache", "%2F"},
+             {"redis://:my?secret@cache", "%3F"}}) {
+        BOOST_CHECK_EXCEPTION(
+            parse_addresses(parse_nodes(typed)), error, [cause = cause](const error& refusal) {
+                return mentions(refusal.what(), cause) && !mentions(refusal.what(), "secret");
+            });
+    }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

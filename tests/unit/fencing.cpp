@@ -110,7 +110,7 @@ BOOST_FIXTURE_TEST_CASE(a_waiter_gets_its_fence_with_the_hand_off, fenced_waiter
     a.release(held);
     BOOST_TEST(await(waiting)->lease->fence() > held->lease->fence());
     BOOST_TEST(now() - released == 1ms);
-    BOOST_TEST(counter_on(0) == waiting->lease->fence());
+    BOOST_TEST(counter_on(0) == waiting->lease->fence() + 32);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_waiter_whose_proposal_was_passed_records_a_larger_one, fenced_waiter) {

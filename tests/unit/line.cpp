@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(a_fence_that_takes_a_second_round_trip_also_sets_its_turns_
     own.release(scene.await(calls[0]));
     BOOST_TEST(scene.await(calls[1])->lease->value() == calls[0]->lease->value());
     BOOST_TEST(scene.nodes[0].redis().execute({"HGET", "__redlock__:fences", field}).text ==
-               std::to_string(calls[1]->lease->fence()));
+               std::to_string(calls[0]->lease->fence() + 32));
 }
 
 BOOST_AUTO_TEST_CASE(a_caller_for_whom_no_fence_was_set_aside_gets_no_turn) {
@@ -117,6 +117,19 @@ BOOST_AUTO_TEST_CASE(a_caller_for_whom_no_fence_was_set_aside_gets_no_turn) {
     const call second = own.acquire("lock", {.fence = true});
     own.release(scene.await(first));
     BOOST_TEST(scene.await(second)->lease->value() != first->lease->value());
+}
+
+BOOST_AUTO_TEST_CASE(a_fenced_caller_that_came_after_the_last_poll_still_gets_its_turn) {
+    world scene;
+    client& own = scene.connected_client();
+    client& other = scene.connected_client();
+    const call blocking = scene.await(other.acquire("lock"));
+    const call first = own.acquire("lock", {.fence = true});
+    scene.run_for(20ms);
+    const call second = own.acquire("lock", {.fence = true});
+    other.release(blocking);
+    own.release(scene.await(first));
+    BOOST_TEST(scene.await(second)->lease->fence() == first->lease->fence() + 1);
 }
 
 BOOST_AUTO_TEST_CASE(blocks_of_fences_that_go_unused_do_not_run_away_from_the_clock) {

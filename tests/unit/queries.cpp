@@ -108,5 +108,40 @@ BOOST_AUTO_TEST_CASE(readiness_comes_with_a_voting_quorum) {
     BOOST_TEST(a.valid(await(a.try_acquire("lock"))));
 }
 
+BOOST_AUTO_TEST_CASE(a_holder_is_told_who_broke_its_lock) {
+    client& a = connected_client();
+    client& b = connected_client({.task = "operator"});
+    const call held = await(a.acquire("lock"));
+    await(b.submit(core::break_command{"lock", {}}));
+    await(a.wait_lost(held));
+    BOOST_TEST(mentions(held->lease->loss()->message(), "the lease is lost; broken by " + b.ip()));
+    BOOST_TEST(held->lease->loss()->holder.value().task == "operator");
+}
+
+BOOST_AUTO_TEST_CASE(waiters_are_listed_in_their_order_with_when_they_came) {
+    client& a = connected_client();
+    await(a.acquire("lock"));
+    for (const char* task : {"z", "a", "m"}) {
+        connected_client().acquire("lock", {.task = task});
+        run_for(2s);
+    }
+    const auto waiters =
+        std::any_cast<std::vector<holder>>(await(a.submit(core::waiters_command{"lock"}))->found);
+    BOOST_TEST_REQUIRE(waiters.size() == 3U);
+    BOOST_TEST(waiters[0].task + waiters[1].task + waiters[2].task == "zam");
+    BOOST_TEST(std::chrono::abs(waiters[1].acquired_at - waiters[0].acquired_at - 2s) < 20ms);
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_that_contention_used_up_is_busy) {
+    client& a = connected_client();
+    client& b = connected_client();
+    const call held = await(a.acquire("a"));
+    BOOST_TEST(await(b.acquire("a", {.timeout = 1500us}))->code == errc::busy);
+    const call both = b.acquire_all({"a", "b"}, {.timeout = 100ms});
+    run_for(98500us);
+    a.release(held);
+    BOOST_TEST(await(both)->code == errc::busy);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::sim

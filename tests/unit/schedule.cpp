@@ -48,6 +48,44 @@ BOOST_AUTO_TEST_CASE(lists_ranges_steps_and_names_give_their_ticks) {
     BOOST_TEST(next("0 0 29 2 *") == "02-29 00:00:00, 02-29 00:00:00, 02-29 00:00:00");
 }
 
+BOOST_AUTO_TEST_CASE(spring_quartz_and_aws_expressions_mean_what_they_do_there) {
+    for (const auto& [expression, expected] :
+         std::initializer_list<std::pair<const char*, const char*>>{
+             {"30 23 * * ? *", "01-01 23:30:00, 01-02 23:30:00"},
+             {"cron(0 9 ? * 2 *)", "01-04 09:00:00, 01-11 09:00:00"},
+             {"0 0 12 * * ? *", "01-01 12:00:00, 01-02 12:00:00"},
+             {"0 0 12 ? * 2 *", "01-04 12:00:00, 01-11 12:00:00"},
+             {"0 0 12 ? * 2", "01-05 12:00:00, 01-12 12:00:00"},
+             {"0 0 0 ? * FRI-MON 2027", "01-02 00:00:00, 01-03 00:00:00"},
+             {"0 0 0 ? * L *", "01-02 00:00:00, 01-09 00:00:00"},
+             {"0 0 0 * * */2", "01-03 00:00:00, 01-04 00:00:00"},
+             {"0 0 * * */2", "01-02 00:00:00, 01-03 00:00:00"},
+             {"0 */90 0 * * *", "01-02 00:00:00, 01-03 00:00:00"},
+             {"0 0 18 L * *", "01-31 18:00:00, 02-28 18:00:00"},
+             {"0 0 0 L-3,2 * *", "01-02 00:00:00, 01-28 00:00:00"},
+             {"0 0 0 LW * *", "01-29 00:00:00, 02-26 00:00:00"},
+             {"0 0 9 1W 5,8 *", "05-03 09:00:00, 08-02 09:00:00"},
+             {"0 0 9 16w * *", "01-15 09:00:00, 02-16 09:00:00"},
+             {"0 0 9 ? * MON#1", "01-04 09:00:00, 02-01 09:00:00"},
+             {"0 0 9 ? * 5#5", "01-29 09:00:00, 04-30 09:00:00"},
+             {"0 0 9 * * THUL", "01-28 09:00:00, 02-25 09:00:00"},
+             {"0 0 9 ? * 5L *", "01-28 09:00:00, 02-25 09:00:00"},
+             {"CRON_TZ=Europe/Paris 0 6 * * *", "01-01 05:00:00, 01-02 05:00:00"},
+             {" tz='GMT+8'  0 6 * * *", "01-01 22:00:00, 01-02 22:00:00"},
+             {"TZ=UTC-3:30 0 6 * * *", "01-01 09:30:00, 01-02 09:30:00"},
+             {"TZ=Etc/GMT+8 0 6 * * *", "01-01 14:00:00, 01-02 14:00:00"}}) {
+        BOOST_TEST_INFO(expression);
+        BOOST_TEST(ticks(expression, "2027-01-01 00:00:00", 2) == expected);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_schedule_can_run_out_of_ticks) {
+    const schedule once{"0 0 0 1 1 ? 2030"};
+    BOOST_TEST(once.local_text(once.next({})) == "Tue 2030-01-01 00:00:00");
+    BOOST_TEST((once.next(once.next({})) == sys_seconds::max()));
+    BOOST_TEST((schedule{"-"}.next({}) == sys_seconds::max()));
+}
+
 BOOST_AUTO_TEST_CASE(two_day_fields_mean_either_in_cron_and_both_in_spring) {
     BOOST_TEST(ticks("0 0 13 * fri", "2027-01-01 00:00:00", 3) ==
                "01-08 00:00:00, 01-13 00:00:00, 01-15 00:00:00");
@@ -82,14 +120,18 @@ BOOST_AUTO_TEST_CASE(a_mistake_is_refused_with_its_cause) {
     for (const auto& [expression, cause] :
          std::initializer_list<std::pair<const char*, const char*>>{
              {"", "0 fields"},
-             {"0 0 0 * * * 2030", "7 fields"},
+             {"0 0 0 * * * 2030 1", "8 fields"},
+             {"0 0 12 * * 2027", "looks like a year"},
+             {"0 0 0 ? * MON#6", "the number after #"},
+             {"0 0 0 32W * *", "before W, the day of month"},
+             {"0 0 0 ? * 0 *", "from 1 to 7"},
+             {"CRON_TZ=Europe/Paris @daily", "give one"},
              {"60 * * * *", "minute is \"60\"; it must be from 0 to 59"},
              {"*/0 * * * *", "the step of the minute"},
              {"*/90 * * * *", "from 1 to 60"},
              {"0 22-2 * * *", "runs backwards"},
              {"0 1, 2 * * *", "no space around a comma"},
              {"0 0 30 2 *", "never tick"},
-             {"0 0 L * *", "L, W and # are not supported"},
              {"0 0 * * mo", "or a name"},
              {"0 0 0 * *", "day of month"},
              {"@reboot", "none of @yearly"},

@@ -4,7 +4,10 @@
 #include "core/base/settings.hpp"
 #include "core/base/time.hpp"
 
+#include <redlock/statistics.hpp>
+
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +27,9 @@ struct environment {
     random_source random;
     instant now;
     std::vector<log_line> log{};
+
+    /// Since the driver last took them.
+    std::optional<tick_counts> ticks{};
 };
 
 } // namespace redlock::core

@@ -53,7 +53,10 @@ struct acquire_request {
 
     /// Whether its lease could have begun a moment earlier, for another caller. One that does not
     /// renew itself, or has a limit, counts its time from its own request.
-    bool takes_turns = false;
+    bool takes_turns : 1 = false;
+
+    /// Whether a job asks, in order to claim a tick.
+    bool is_for_tick : 1 = false;
 
     /// If the key is one slot of a semaphore, how many that has.
     std::uint16_t slot_of = 0;

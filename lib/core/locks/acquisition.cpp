@@ -72,7 +72,7 @@ void acquisition::await(stage next, round_ptr started) {
 /// The nodes' counters are raised past the fences of the turns that may follow.
 void acquisition::propose_fence() {
     const auto [first, spare] =
-        services().claims.propose_fence(nodes().clock(), table().turns_after(place()));
+        services().claims.propose_fence(asked().key, nodes().clock(), table().turns_after(place()));
     grant_.fence = first;
     grant_.spare_fences = spare;
 }

@@ -4,6 +4,7 @@
 #include "core/base/round.hpp"
 #include "core/locks/line.hpp"
 #include "core/nodes/node_set.hpp"
+#include "wire/journal.hpp"
 #include "wire/lock_value.hpp"
 #include "wire/recall.hpp"
 
@@ -13,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace redlock::core {
 
@@ -33,9 +35,9 @@ public:
 
     /// An empty task means the client's.
     [[nodiscard]] std::string new_value(std::string_view task = {},
-                                        std::string_view recall_address = {}) {
+                                        std::string_view id_suffix = {}) {
         return values_.write(env_->now.wall, env_->random.next_id(),
-                             task.empty() ? env_->settings.task : task, recall_address);
+                             task.empty() ? env_->settings.task : task, id_suffix);
     }
 
     [[nodiscard]] static std::shared_ptr<claim>
@@ -49,9 +51,10 @@ public:
     [[nodiscard]] std::shared_ptr<claim> new_claim(const line_place& caller,
                                                    const node_set& nodes) {
         const acquire_request& asked = caller.asked();
-        const std::string address =
-            asked.lingers() ? wire::write_recall_address(caller.call(), nodes.channel_id()) : "";
-        return new_claim(asked.key, asked.kind(), new_value(asked.task, address), asked.slot_of);
+        std::string suffix{asked.is_for_tick ? wire::tick_mark : ""};
+        if (asked.lingers())
+            suffix = wire::write_recall_address(caller.call(), nodes.channel_id());
+        return new_claim(asked.key, asked.kind(), new_value(asked.task, suffix), asked.slot_of);
     }
 
     /// Stands for a waiter's value in notices.
@@ -63,16 +66,18 @@ public:
         std::uint16_t spare;
     };
 
-    /// The nodes' clock orders fences even after they have forgotten their counters. Proposals that
-    /// come within a microsecond still differ, but a step back is followed.
-    [[nodiscard]] fence_block propose_fence(std::int64_t nodes_clock,
-                                            std::uint16_t turns) noexcept {
+    /// The nodes' clock orders fences even after they have forgotten their counters. A proposal
+    /// beats this client's last for the same counter, but a step back is followed.
+    [[nodiscard]] fence_block propose_fence(std::string_view key, std::int64_t nodes_clock,
+                                            std::uint16_t turns) {
+        last_fences_.resize(wire::fence_counters);
+        std::int64_t& last = last_fences_[wire::fence_counter(key)];
         constexpr std::int64_t second = 1'000'000;
-        const bool is_behind = nodes_clock <= last_fence_ && nodes_clock > last_fence_ - second;
+        const bool is_behind = nodes_clock <= last && nodes_clock > last - second;
         const auto fence = static_cast<std::uint64_t>(
-            is_behind ? last_fence_ + 1 : std::max<std::int64_t>(nodes_clock, 1));
+            is_behind ? last + 1 : std::max<std::int64_t>(nodes_clock, 1));
         const fence_block block{fence, spare_after(fence, nodes_clock, turns)};
-        last_fence_ = static_cast<std::int64_t>(fence + block.spare);
+        last = static_cast<std::int64_t>(fence + block.spare);
         return block;
     }
 
@@ -89,7 +94,7 @@ private:
     environment* env_;
     wire::value_writer values_;
     std::uint64_t last_attempt_ = 0;
-    std::int64_t last_fence_ = 0;
+    std::vector<std::int64_t> last_fences_; ///< Empty until a fence is asked for.
 };
 
 } // namespace redlock::core

@@ -3,11 +3,13 @@
 // What the public types ask of the engine, and what it answers.
 
 #include "core/base/time.hpp"
+#include "wire/journal.hpp"
 
 #include <redlock/detail/saved_options.hpp>
 #include <redlock/options.hpp>
 #include <redlock/report.hpp>
 
+#include <any>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -18,6 +20,7 @@
 namespace redlock::core {
 
 class lease_state;
+struct job;
 
 /// Names one call.
 using call_id = std::uint64_t;
@@ -67,6 +70,28 @@ struct list_command {
     std::string pattern;
 };
 
+struct waiters_command {
+    std::string name;
+};
+
+struct history_command {
+    std::string name;
+};
+
+struct repair_command {};
+
+/// Follows a job's schedule until this client is to run a tick, and gives the lease for that.
+struct await_run_command {
+    std::shared_ptr<core::job> job;
+};
+
+/// Tells the nodes how far that run has come.
+struct note_run_command {
+    std::shared_ptr<core::job> job;
+    wire::stage stage;
+    std::string detail{};
+};
+
 struct wait_ready_command {
     std::optional<interval> timeout;
 };
@@ -103,9 +128,10 @@ struct cancel_command {
 };
 
 using command = std::variant<acquire_command, adopt_command, acquire_all_command, inspect_command,
-                             observe_command, break_command, list_command, wait_ready_command,
-                             extend_command, wait_lost_command, release_command, transfer_command,
-                             drain_command, close_command, cancel_command>;
+                             observe_command, break_command, list_command, waiters_command,
+                             history_command, repair_command, await_run_command, note_run_command,
+                             wait_ready_command, extend_command, wait_lost_command, release_command,
+                             transfer_command, drain_command, close_command, cancel_command>;
 
 struct outcome {
     call_id call = no_call;
@@ -114,6 +140,7 @@ struct outcome {
     std::shared_ptr<lease_state> lease{};
     release_status release = release_status::unconfirmed;
     std::vector<std::string> names{};
+    std::any found{}; ///< Waiters or runs.
     std::string exported{};
 };
 

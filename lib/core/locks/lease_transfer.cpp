@@ -25,10 +25,10 @@ lease_transfer::lease_transfer(scheduler& owner, call_id id, node_set& nodes,
 
 void lease_transfer::start() {
     round_ = watch(nodes_->start(successor_, ask::swap{ttl_, ended_->value}));
-    // Nobody renews a record, so this is its one chance to reach the nodes that the lease missed.
+    // Nobody renews a record. It goes to the nodes that the lease missed too, and into the index.
     // Not so an export: a delayed copy would let its text be adopted a second time.
     if (kind_ == key_kind::record)
-        nodes_->start(successor_, ask::fill{ttl_});
+        nodes_->start(successor_, ask::record{ttl_});
 }
 
 void lease_transfer::on_progress(round& from, std::size_t /*node*/) {

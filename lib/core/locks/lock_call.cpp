@@ -66,6 +66,8 @@ void lock_call::give_up(error_code code) {
         if (ours != nullptr && ours->has_served()) {
             why->code = errc::busy;
             why->detail = "other calls of this client had it first";
+        } else if ((waits_behind ? ours->first() : place_).expects_queue) {
+            why->code = errc::busy;
         }
     }
     if (code != errc::timed_out)

@@ -109,6 +109,14 @@ void multi_lock::on_part(outcome& result) {
     acquiring_ = no_call;
     lease_calls* part = result.lease ? operations().find_lease(result.lease->id()) : nullptr;
     if (part == nullptr) {
+        const auto had_to_wait = [&](const std::shared_ptr<lease_state>& earlier) {
+            return services_->table.contention().was_seen(earlier->key());
+        };
+        if (result.code == errc::timed_out && std::ranges::any_of(parts_, had_to_wait)) {
+            result.code = errc::busy;
+            result.report = std::make_shared<report>(
+                report{errc::busy, result.report->name, "the names before it used up the time"});
+        }
         drop_parts();
         complete({.call = id(), .code = result.code, .report = result.report});
         return retire();

@@ -1,10 +1,13 @@
 #include "core/locks/queries.hpp"
 
 #include "core/nodes/diagnosis.hpp"
+#include "wire/journal.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace redlock::core {
 
@@ -52,8 +55,8 @@ void inspection::on_progress(round& from, std::size_t /*node*/) {
     if (!code && seen.holder)
         seen.code = errc::busy;
     const auto* revoked = std::get_if<ask::revoke>(&from.request());
-    if (revoked != nullptr && may_linger(seen.holder))
-        nodes_->recall(key_, seen.holder.value()); // Or it would start leases until it next renews.
+    if (revoked != nullptr)
+        follow_up_break(seen);
     if (!code && seen.holder && revoked != nullptr && !revoked->force &&
         !seen.holder->value.starts_with(wire::format_tag)) {
         code = errc::busy;
@@ -61,6 +64,23 @@ void inspection::on_progress(round& from, std::size_t /*node*/) {
     }
     complete(id(), std::move(seen), code);
     retire();
+}
+
+void inspection::follow_up_break(const report& seen) {
+    if (may_linger(seen.holder)) // Or it would start leases until it next renews.
+        nodes_->recall(key_, seen.holder.value());
+    // A node that this has missed would bring a record back.
+    std::set<std::string> voids;
+    milliseconds longest{1};
+    for (const node_report& node : seen.nodes) {
+        if (node.holder && node.holder->kind == key_kind::record) {
+            voids.insert(
+                wire::write_fact({.stage = wire::stage::voided, .value = node.holder->value}));
+            longest = std::max(longest, node.holder->expires_in + config().max_ttl);
+        }
+    }
+    if (!voids.empty())
+        nodes_->start(key_, ask::append{longest, {voids.begin(), voids.end()}});
 }
 
 void inspection::cancel(call_id /*call*/) {
@@ -102,6 +122,48 @@ void observation::on_progress(round& from, std::size_t /*node*/) {
 
 void observation::cancel(call_id /*call*/) {
     complete(id(), {.code = aborted(), .name = std::string{config().name_of(key_)}}, aborted());
+    retire();
+}
+
+void queue_query::start() {
+    if (servers_->is_undecided())
+        return await_node_change();
+    constexpr std::int64_t most_waiters = 1000;
+    round_ = watch(servers_->nodes_for(key_).start(key_ + std::string{wire::queue_suffix},
+                                                   ask::range{0, most_waiters - 1}));
+}
+
+/// A waiter is in the queues of a quorum, so any quorum has it. Its ticket is when it came.
+void queue_query::on_progress(round& from, std::size_t /*node*/) {
+    if (from.answers().count(answer::pending) != 0)
+        return;
+    if (const std::optional<errc> cause = obstacle(from.answers()))
+        return fail(*cause);
+    std::map<std::string, std::int64_t> tickets;
+    for (const node_detail& said : from.details()) {
+        for (auto& [value, ticket] : wire::read_range(said.scanned).members) {
+            std::int64_t& largest = tickets[std::move(value)];
+            largest = std::max(largest, ticket);
+        }
+    }
+    std::vector<holder> waiters;
+    for (const auto& [value, ticket] : tickets) {
+        if (ticket <= 0 || std::cmp_greater(ticket, wire::fence_limit)) // A holder's repair.
+            continue;
+        waiters.push_back(wire::read_value(value));
+        waiters.back().acquired_at =
+            decltype(holder::acquired_at){std::chrono::microseconds{ticket}};
+    }
+    std::ranges::stable_sort(waiters, {}, &holder::acquired_at);
+    complete({.call = id(), .found = std::move(waiters)});
+    retire();
+}
+
+void queue_query::fail(error_code code) {
+    report why = round_.get() != nullptr ? describe(servers_->nodes_for(key_), *round_.get(), code)
+                                         : report{.code = code};
+    why.name = config().name_of(key_);
+    complete(id(), std::move(why), code);
     retire();
 }
 

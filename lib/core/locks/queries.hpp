@@ -32,6 +32,7 @@ protected:
 
 private:
     void on_progress(round& from, std::size_t node) override;
+    void follow_up_break(const report& seen);
 
     const topology* servers_;
     node_set* nodes_ = nullptr;
@@ -75,6 +76,25 @@ private:
     node_set* nodes_ = nullptr;
     std::string key_;
     std::optional<std::string> known_value_;
+    watched_round round_;
+};
+
+/// Who waits for a lock.
+class queue_query final : public operation {
+public:
+    queue_query(scheduler& owner, call_id id, const topology& servers, std::string key)
+        : operation{owner, id}, servers_{&servers}, key_{std::move(key)} {}
+
+    void start() override;
+    void cancel(call_id /*call*/) override { fail(aborted()); }
+    void on_news() override { start(); }
+
+private:
+    void on_progress(round& from, std::size_t node) override;
+    void fail(error_code code);
+
+    const topology* servers_;
+    std::string key_;
     watched_round round_;
 };
 

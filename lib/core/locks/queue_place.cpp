@@ -18,6 +18,9 @@ constexpr milliseconds longest_silent_grant{500};
 constexpr duration slow_pace = wire::queue_patience / 4;
 constexpr duration quick_pace = milliseconds{20};
 
+/// Further calls may join its line between its last poll and its grant.
+constexpr std::uint16_t fences_for_latecomers = 32;
+
 } // namespace
 
 queue_place::queue_place(scheduler& operations, node_set& nodes, claim_source& claims,
@@ -57,7 +60,8 @@ void queue_place::poll() {
         // Anew each time: an old proposal could be below fences that the nodes have since
         // forgotten.
         const auto [first, spare] =
-            claims_->propose_fence(nodes_->clock(), table_->turns_after(*waiter_));
+            claims_->propose_fence(claim_->key, nodes_->clock(),
+                                   std::max(table_->turns_after(*waiter_), fences_for_latecomers));
         fence_ = first;
         spare_fences_ = spare;
         asked.counter = wire::fence_counter(claim_->key);

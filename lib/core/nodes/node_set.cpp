@@ -1,5 +1,6 @@
 #include "core/nodes/node_set.hpp"
 
+#include "core/base/validity.hpp"
 #include "core/nodes/diagnosis.hpp"
 
 #include <algorithm>
@@ -42,6 +43,21 @@ std::int64_t node_set::clock() const {
     return core::voters{clocks.size()}.completing(clocks).value_or(0);
 }
 
+/// A node votes only once `max_ttl` has passed since any grant that it may not know of.
+bool node_set::remembers(std::size_t index, std::chrono::sys_seconds since) const {
+    const node& asked = nodes_[index];
+    const std::optional<std::int64_t> reading = asked.clock();
+    if (!reading || asked.votes_from() == never)
+        return false;
+    const settings& given = env_->settings;
+    // The reading is older than it seems by up to a round trip.
+    const duration age =
+        std::chrono::microseconds{*reading} - since.time_since_epoch() + asked.server().round_trip;
+    const duration margin = recovery_time(std::max(age, duration{}), given.drift_factor);
+    return asked.votes_from() <=
+           env_->now.steady - margin + recovery_time(given.max_ttl, given.drift_factor);
+}
+
 void node_set::subscribe() {
     if (!subscribers_.empty())
         return;
@@ -79,8 +95,12 @@ round_ptr node_set::start_on(std::size_t index, std::shared_ptr<claim> subject,
     return started;
 }
 
+round_ptr node_set::start(std::string key, wire::request asked) {
+    return start(std::make_shared<claim>(claim{std::move(key)}), std::move(asked));
+}
+
 round_ptr node_set::inspect(std::string key) {
-    return start(std::make_shared<claim>(claim{std::move(key)}), ask::inspect{});
+    return start(std::move(key), ask::inspect{});
 }
 
 round_ptr node_set::recall(std::string key, const holder& seen) {

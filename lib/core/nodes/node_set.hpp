@@ -67,6 +67,10 @@ public:
     /// The median of the nodes' wall clocks, in microseconds.
     [[nodiscard]] std::int64_t clock() const;
 
+    /// Whether a node that votes has been there, and has forgotten nothing, since its own clock
+    /// showed this time.
+    [[nodiscard]] bool remembers(std::size_t index, std::chrono::sys_seconds since) const;
+
     /// Starts the subscribers, unless they have been started.
     void subscribe();
 
@@ -90,6 +94,9 @@ public:
     /// No answer comes before the next flush.
     round_ptr start(std::shared_ptr<claim> subject, wire::request asked);
     round_ptr start_on(std::size_t index, std::shared_ptr<claim> subject, wire::request asked);
+
+    /// For a request that is about no value of this client's.
+    round_ptr start(std::string key, wire::request asked);
 
     /// Asks every node who holds a key.
     round_ptr inspect(std::string key);

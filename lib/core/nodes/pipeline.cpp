@@ -28,7 +28,7 @@ std::size_t elements_per_lock(const round& asked) {
         return 5;
     if (asked.asks<ask::revoke, ask::inspect>())
         return 4;
-    return asked.asks<ask::acquire, ask::fill, ask::scan, ask::sift>() ? 0 : 1;
+    return asked.asks<ask::acquire, ask::fill>() || wire::lists(asked.request()) ? 0 : 1;
 }
 
 } // namespace
@@ -141,9 +141,13 @@ answer pipeline::read_answer(round& asked, const wire::reply& whole,
         return wire::read_set(whole) ? answer::granted : answer::held;
     if (asked.asks<ask::take, ask::confirm>())
         return read_counter(asked, part.front());
-    if (asked.asks<ask::release, ask::swap, ask::renew, ask::recall>())
+    if (asked.asks<ask::renew>() && part.front().type == wire::reply_type::string) {
+        asked.add({.node = node_, .holder = wire::read_value(part.front().text)});
+        return answer::absent;
+    }
+    if (asked.asks<ask::append, ask::record, ask::release, ask::swap, ask::renew, ask::recall>())
         return read_ownership(part.front());
-    if (!asked.asks<ask::scan, ask::sift>())
+    if (!wire::lists(asked.request()))
         return read_sighting(asked, part);
     asked.add({.node = node_, .scanned = wire::read_scan(whole)});
     return answer::granted;

@@ -1,0 +1,209 @@
+// A scheduled job under restarts, deploys, outages and clocks that differ.
+
+#include "simulator/simulation.hpp"
+
+#include "sim/job_instance.hpp"
+#include "support/dice.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <set>
+
+namespace redlock::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::seconds period = 25s;
+constexpr time max_ttl = 1s;
+constexpr time node_skew = 2s; ///< Either way.
+
+/// For a dead connection, the longest back-off, the restart guard, a dead holder's key and a look.
+constexpr time settling = 7s;
+
+class job_scene {
+public:
+    explicit job_scene(std::uint64_t seed) : dice_{seed}, all_{1 + dice_.below(5)} {
+        all_.declared_replicas = 0;
+        all_.jitter = [this] { return dice_.between(0s, 1ms); };
+        for (server& node : all_.nodes)
+            node.clock.offset += dice_.between(-node_skew, node_skew);
+        nodes_.resize(all_.nodes.size());
+        for (std::size_t place = 0; place != services_.size(); ++place)
+            deploy(place);
+    }
+
+    checker::history run() {
+        const auto calm = dice_.one_of<std::size_t>({1, 3, 6});
+        for (const time end = 10 * period; all_.now() < end; all_.run_for(100ms)) {
+            // Most faults come around a tick, and some in the middle of its claim.
+            const time phase = (wall_origin + all_.now() + node_skew) % period;
+            if (dice_.one_in(calm * (phase < 3 * node_skew ? 25 : 200)))
+                strike();
+            note_due_tick();
+        }
+        for (const std::int64_t tick : due_) {
+            if (!excused_.contains(tick))
+                record_.due_ticks.push_back(tick);
+        }
+        record_.length = all_.now();
+        return std::move(record_);
+    }
+
+private:
+    struct node_history {
+        time forgot_at = -1h;
+        time is_well_from{};
+        fake_server::dataset snapshot{};
+    };
+
+    struct service {
+        job_instance* instance = nullptr;
+        time started_at{};
+        time is_well_from{};
+        bool is_struck = false;
+    };
+
+    static std::int64_t number_of(std::chrono::sys_seconds tick) {
+        return tick.time_since_epoch() / period;
+    }
+
+    void deploy(std::size_t place) {
+        client& process = all_.add_client({.max_ttl = max_ttl});
+        process.wall_step = dice_.between(-1h, 1h) / dice_.one_of({1, 100, 10'000});
+        const auto work = [this, name = process.ip()](std::chrono::sys_seconds tick) {
+            record_.runs.push_back({name, all_.now(), number_of(tick)});
+            return std::pair{dice_.between(0s, dice_.one_of<time>({2ms, 1500ms})),
+                             dice_.one_in(4) ? wire::stage::failed : wire::stage::succeeded};
+        };
+        job_instance& added = instances_.emplace_back(all_, process, job_every(period), work);
+        services_.at(place) = {&added, all_.now(), all_.now()};
+        process.after_step = [this, place, &added, seen = std::string{}]() mutable {
+            if (std::exchange(seen, added.state().value) != added.state().value && dice_.one_in(4))
+                all_.after(dice_.between(0s, 2ms), [this, place] { strike_service(place, 5s); });
+        };
+    }
+
+    void strike() {
+        const time length = dice_.between(0s, dice_.one_of<time>({2s, 12s}));
+        if (dice_.one_in(2)) {
+            const bool hits_all = dice_.one_in(2);
+            const std::size_t kind = dice_.below(4);
+            for (const std::size_t place : dice_.sample(hits_all ? 3 : 1, services_.size()))
+                strike_service(place, length, kind);
+            return;
+        }
+        const time gap = dice_.one_of<time>({0s, 1500ms});
+        time delay{};
+        for (const std::size_t node : dice_.sample(1 + dice_.below(nodes_.size()), nodes_.size()))
+            all_.after(std::exchange(delay, delay + gap), [=, this] { strike_node(node, length); });
+    }
+
+    void note(const std::string& what, time length) {
+        record_.faults.push_back({what, all_.now(), all_.now() + length});
+    }
+
+    void strike_node(std::size_t index, time length) {
+        server& node = all_.nodes[index];
+        node_history& known = nodes_[index];
+        if (all_.now() < known.is_well_from)
+            return;
+        const std::size_t kind = dice_.below(5);
+        constexpr std::array names{"freeze", "crash", "restart", "restore", "flush"};
+        length = kind < 2 ? length : 0s;
+        note(fmt::format("{} {}", names.at(kind), index), length);
+        known.is_well_from = all_.now() + length;
+        if (kind == 0) {
+            known.snapshot = node.redis().keys();
+            node.frozen = true;
+            return all_.after(length, [&node] { node.frozen = false; });
+        }
+        known.forgot_at = known.is_well_from;
+        if (kind == 4)
+            return static_cast<void>(node.redis().execute({"FLUSHALL"}));
+        node.kill();
+        all_.after(length, [&node, snapshot = kind == 3 ? known.snapshot : fake_server::dataset{}] {
+            node.restart(snapshot);
+        });
+    }
+
+    void strike_service(std::size_t place, time length, std::optional<std::size_t> chosen = {}) {
+        service& struck = services_.at(place);
+        if (std::exchange(struck.is_struck, true))
+            return;
+        client& process = struck.instance->process();
+        const std::size_t kind = chosen.value_or(dice_.below(4));
+        constexpr std::array names{"deploy", "kill", "pause", "cut off"};
+        note(fmt::format("{} {}", names.at(kind), process.ip()), length);
+        // One that is stopped gently gives its claim back. Any other may be left with it.
+        if (kind != 0)
+            excused_.insert(number_of(struck.instance->state().claimed.at));
+        if (kind == 0)
+            struck.instance->drain();
+        else if (kind == 1)
+            all_.kill(process);
+        const auto hold = [&process, kind](bool is_held) {
+            process.paused = is_held && kind != 3;
+            for (route& path : process.routes)
+                path.holds_requests = path.holds_replies = is_held && kind == 3;
+        };
+        if (kind != 0)
+            hold(true);
+        all_.after(length, [=, this, &struck] {
+            if (kind < 2)
+                return deploy(place);
+            hold(false);
+            struck.is_struck = false;
+            struck.is_well_from = all_.now();
+        });
+    }
+
+    /// Whether, for long enough, an instance has reached a quorum that could know of the tick.
+    void note_due_tick() {
+        const time now = all_.now();
+        const time phase = (wall_origin + now) % period;
+        if (phase < node_skew + settling || phase > period - node_skew - 1s)
+            return;
+        // A server's uptime is known only to the second, and a flush shows at a health check.
+        const time earliest = now - phase - node_skew - 2s;
+        const auto knowing = std::ranges::count_if(nodes_, [&](const node_history& each) {
+            return each.is_well_from + settling < now && each.forgot_at < earliest;
+        });
+        const std::int64_t tick = (wall_origin + now) / period;
+        const auto can_run = [&](const service& each) {
+            return !each.is_struck && each.is_well_from + settling < now &&
+                   (each.started_at < earliest || has_history_before(tick));
+        };
+        if (2 * knowing > std::ssize(nodes_) && std::ranges::any_of(services_, can_run))
+            due_.insert(tick);
+    }
+
+    /// On a quorum that has not forgotten it since.
+    [[nodiscard]] bool has_history_before(std::int64_t tick) const {
+        return std::ranges::any_of(record_.runs, [&](const checker::job_run& run) {
+            return run.tick < tick &&
+                   std::ranges::all_of(
+                       nodes_, [&](const node_history& each) { return each.forgot_at < run.at; });
+        });
+    }
+
+    support::dice dice_;
+    world all_;
+    std::vector<node_history> nodes_;
+    std::array<service, 3> services_{};
+    std::deque<job_instance> instances_;
+    checker::history record_;
+    std::set<std::int64_t> due_;
+    std::set<std::int64_t> excused_;
+};
+
+} // namespace
+
+checker::history simulate_job(std::uint64_t seed) {
+    return job_scene{seed}.run();
+}
+
+} // namespace redlock::sim
