@@ -47,7 +47,8 @@ void rename_process() {
     ::prctl(PR_SET_NAME, name.data()); // NOLINT(*-stringview-data-usage): it is a literal.
     std::ifstream file{"/proc/self/cmdline"};
     const std::string arguments{std::istreambuf_iterator{file}, {}};
-    if (arguments.size() > name.size()) {
+    // Unless it was started through the loader, whose own arguments come first.
+    if (arguments.size() > name.size() && arguments.starts_with(::program_invocation_name)) {
         std::memset(::program_invocation_name, 0, arguments.size());
         name.copy(::program_invocation_name, name.size());
     }
@@ -147,8 +148,11 @@ private:
             ::kill(process, SIGTERM);
     }
 
-    /// A service manager signals each process of a service, and so this one too.
+    /// A service manager signals each process of a service, and so this one too. A tool that picks
+    /// processes by their program does so as well, and leaves the command out, but is no ancestor.
     [[nodiscard]] bool was_sent_to_all(caught_signal signal) const {
+        if (!own_group_ || std::ranges::count(ancestors(), signal.sender) == 0)
+            return false;
         const uptime patience =
             std::clamp<uptime>(std::min(terminate_time(), kill_time()) - uptime_now(), 0ns, 50ms);
         const ::timespec limit{0, patience.count()};

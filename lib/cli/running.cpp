@@ -43,9 +43,11 @@ public:
             const report why = attempt(name, options);
             if (!why.code)
                 return std::move(won_);
-            if (why.code == errc::busy && name == given_->name &&
-                (enclosing_fence_ = nest_->enclosing_fence(why)))
-                return {};
+            if (why.code == errc::busy && name == given_->name) {
+                enclosing_fence_ = nest_->enclosing_fence(why);
+                if (enclosing_fence_)
+                    return {};
+            }
             const bool may_pass = why.code == errc::no_quorum || why.code == errc::recovering ||
                                   (why.code == errc::busy && !given_->at_least);
             if (time_left() <= 0s || !may_pass)

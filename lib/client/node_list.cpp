@@ -6,6 +6,7 @@
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <spdlog/fmt/fmt.h>
@@ -49,12 +50,9 @@ words split_words(std::string_view given) {
 }
 
 void drop_client_command(words& all) {
-    const auto is_client = [](const std::string& word) {
-        return word == "redis-cli" || word == "valkey-cli";
-    };
-    if (all.size() == 3 && is_client(all[0]) && all[1] == "-u")
+    if (all.size() == 3 && all[0].ends_with("-cli") && all[1] == "-u")
         all.erase(all.begin(), all.begin() + 2);
-    if (all.size() > 1 && is_client(all[0]))
+    if (std::ranges::any_of(all, [](const std::string& word) { return word.starts_with('-'); }))
         refuse_option("the list of nodes is a command line; give only the address, as "
                       "redis://user:password@host:port, or with rediss:// for --tls");
 }
@@ -117,7 +115,7 @@ words attach_ports(const words& all) {
 
 std::vector<std::string> parse_nodes(std::string_view list) {
     check_size("the list of nodes", list.size(), std::size_t{1} << 19U);
-    if (detail::has_settings(with_commas(std::string{list})))
+    if (detail::has_settings(boost::replace_all_copy(std::string{list}, ";", ",")))
         refuse_option(fmt::format("the list of nodes {}: write rediss://:password@host:port",
                                   detail::settings_advice));
     words nodes = split_words(list);

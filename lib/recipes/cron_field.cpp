@@ -42,7 +42,7 @@ cron_field::values cron_field::read_item(std::string_view item) const {
         first = read_value(range.substr(0, dash));
         last = read_value(range.substr(dash + 1));
     } else if (range != "*" && range != "?" &&
-               !(range.empty() && dialect == cron_dialect::quartz)) {
+               (!range.empty() || dialect != cron_dialect::quartz)) {
         first = starts_on_monday && range == "sun" ? 7 : read_value(range);
         last = has_step ? most : first;
     }

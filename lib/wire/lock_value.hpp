@@ -54,7 +54,7 @@ std::optional<std::array<std::string_view, Count>> take_fields(std::string_view&
         const std::size_t end = text.find(' ');
         if (end == std::string_view::npos)
             return std::nullopt;
-        field = {text.data(), end};
+        field = text.substr(0, end);
         text.remove_prefix(end + 1);
     }
     return taken;

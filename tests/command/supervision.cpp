@@ -109,7 +109,8 @@ END
         $R run -q lock -- sh counts & until_exists parent
         kill $! $(cat guardian parent); sleep 0.3
         tr -d '\0' </proc/$(cat guardian)/cmdline; echo
-        kill -USR1 $!; wait $!; wc -l <terms)sh")
+        # As by a tool that goes by the program's file.
+        sh -c "kill -USR1 $(cat guardian) $!"; wait $!; wc -l <terms)sh")
                    .output == "lock-guardian\nalive\n1\n");
 }
 

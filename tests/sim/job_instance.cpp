@@ -48,8 +48,8 @@ void job_instance::run(const call& lease) {
     if (is_draining_ || !process_->valid(lease))
         return finish(lease, wire::stage::returned);
     process_->submit(core::note_run_command{job_, wire::stage::started});
-    const auto [length, ending] = body_(job_->claimed.at);
-    world_->after(length, [this, lease, ending = ending] {
+    const std::pair<time, wire::stage> planned = body_(job_->claimed.at);
+    world_->after(planned.first, [this, lease, ending = planned.second] {
         finish(lease, process_->valid(lease) ? ending : wire::stage::stopped);
     });
 }

@@ -17,8 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::seconds period = 25s;
-constexpr time max_ttl = 1s;
+constexpr std::chrono::seconds job_period = 25s;
 constexpr time node_skew = 2s; ///< Either way.
 
 /// For a dead connection, the longest back-off, the restart guard, a dead holder's key and a look.
@@ -38,9 +37,9 @@ public:
 
     checker::history run() {
         const auto calm = dice_.one_of<std::size_t>({1, 3, 6});
-        for (const time end = 10 * period; all_.now() < end; all_.run_for(100ms)) {
+        for (const time end = 10 * job_period; all_.now() < end; all_.run_for(100ms)) {
             // Most faults come around a tick, and some in the middle of its claim.
-            const time phase = (wall_origin + all_.now() + node_skew) % period;
+            const time phase = (wall_origin + all_.now() + node_skew) % job_period;
             if (dice_.one_in(calm * (phase < 3 * node_skew ? 25 : 200)))
                 strike();
             note_due_tick();
@@ -68,18 +67,18 @@ private:
     };
 
     static std::int64_t number_of(std::chrono::sys_seconds tick) {
-        return tick.time_since_epoch() / period;
+        return tick.time_since_epoch() / job_period;
     }
 
     void deploy(std::size_t place) {
-        client& process = all_.add_client({.max_ttl = max_ttl});
+        client& process = all_.add_client({.max_ttl = 1s});
         process.wall_step = dice_.between(-1h, 1h) / dice_.one_of({1, 100, 10'000});
         const auto work = [this, name = process.ip()](std::chrono::sys_seconds tick) {
             record_.runs.push_back({name, all_.now(), number_of(tick)});
             return std::pair{dice_.between(0s, dice_.one_of<time>({2ms, 1500ms})),
                              dice_.one_in(4) ? wire::stage::failed : wire::stage::succeeded};
         };
-        job_instance& added = instances_.emplace_back(all_, process, job_every(period), work);
+        job_instance& added = instances_.emplace_back(all_, process, job_every(job_period), work);
         services_.at(place) = {&added, all_.now(), all_.now()};
         process.after_step = [this, place, &added, seen = std::string{}]() mutable {
             if (std::exchange(seen, added.state().value) != added.state().value && dice_.one_in(4))
@@ -164,15 +163,15 @@ private:
     /// Whether, for long enough, an instance has reached a quorum that could know of the tick.
     void note_due_tick() {
         const time now = all_.now();
-        const time phase = (wall_origin + now) % period;
-        if (phase < node_skew + settling || phase > period - node_skew - 1s)
+        const time phase = (wall_origin + now) % job_period;
+        if (phase < node_skew + settling || phase > job_period - node_skew - 1s)
             return;
         // A server's uptime is known only to the second, and a flush shows at a health check.
         const time earliest = now - phase - node_skew - 2s;
         const auto knowing = std::ranges::count_if(nodes_, [&](const node_history& each) {
             return each.is_well_from + settling < now && each.forgot_at < earliest;
         });
-        const std::int64_t tick = (wall_origin + now) / period;
+        const std::int64_t tick = (wall_origin + now) / job_period;
         const auto can_run = [&](const service& each) {
             return !each.is_struck && each.is_well_from + settling < now &&
                    (each.started_at < earliest || has_history_before(tick));

@@ -132,14 +132,16 @@ BOOST_AUTO_TEST_CASE(a_list_as_people_write_it_works_like_the_clean_form) {
 
     for (const auto& [typed, cause] : std::initializer_list<std::pair<const char*, const char*>>{
              {"7001,7002", "only a port"},
+             {"-h cache -a secret", "a command line"},
+             {"cache:6379;password=my@secret", "connection string"},
              {"redis-cli -h cache -a secret", "a command line"},
              {"redis://cache?db=2", "parameter \"db\""},
              {"redis://cache?family=6", "family"},
              {"redis://:my/secret@cache", "%2F"},
              {"redis://:my?secret@cache", "%3F"}}) {
         BOOST_CHECK_EXCEPTION(
-            parse_addresses(parse_nodes(typed)), error, [cause = cause](const error& refusal) {
-                return mentions(refusal.what(), cause) && !mentions(refusal.what(), "secret");
+            parse_addresses(parse_nodes(typed)), error, [wanted = cause](const error& refusal) {
+                return mentions(refusal.what(), wanted) && !mentions(refusal.what(), "secret");
             });
     }
 }

@@ -267,6 +267,35 @@ BOOST_AUTO_TEST_CASE(a_record_of_the_released_version_on_one_node_counts) {
     BOOST_TEST(nodes[0].value_of(terms.record_name(tick)).has_value());
 }
 
+BOOST_AUTO_TEST_CASE(such_a_record_is_not_hidden_by_a_claim_that_was_given_back) {
+    const client& a = add_instance();
+    const std::string record =
+        terms.record_name(terms.next(std::chrono::floor<std::chrono::seconds>(
+            std::chrono::sys_time<time>{wall_origin + now()})));
+    const auto store = [&](const std::string& tag) {
+        const std::string value = tag + " old 192.0.2.99 1 2030-01-01T00:00:00.000Z a-b task";
+        for (const std::size_t node : {0U, 1U})
+            nodes[node].redis().execute({"SET", record, value, "PX", "100000"});
+    };
+    run_to_claim();
+    store("redlock/1");
+    run_for(2ms);
+    store("redlock/1:record");
+    run_for(5s);
+    BOOST_TEST(runs.empty());
+    BOOST_TEST(lines_with(a, "run by 192.0.2.99") == 1);
+}
+
+BOOST_AUTO_TEST_CASE(an_instance_that_starts_in_an_outage_with_its_clock_ahead_goes_on_after_it) {
+    run_to_tick(-30s);
+    client& a = add_instance(1h);
+    cut_off(a, {0, 1, 2});
+    run_for(40s);
+    cut_off(a, {0, 1, 2}, false);
+    run_for(5s);
+    BOOST_TEST(runs.size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(the_history_is_bounded_expires_and_survives_a_rolling_restart) {
     terms = job_every(1s);
     length = 300ms;

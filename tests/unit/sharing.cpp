@@ -90,6 +90,7 @@ BOOST_AUTO_TEST_CASE(every_reader_on_a_grant_hears_of_its_loss) {
     while (readers.size() != 5000)
         readers.push_back(a.acquire("lock", as_reader));
     std::vector<call> watches;
+    watches.reserve(readers.size());
     for (const call& each : readers)
         watches.push_back(a.wait_lost(await(each)));
     run_for(1s);
@@ -115,6 +116,28 @@ BOOST_AUTO_TEST_CASE(a_reader_that_came_after_a_writer_does_not_share_an_earlier
     a.release(await(early));
     BOOST_TEST(await(writing)->lease != nullptr);
     BOOST_TEST(!late->completed_at.has_value());
+}
+
+BOOST_AUTO_TEST_CASE(a_stream_of_readers_that_cannot_share_does_not_starve_a_writer) {
+    client& a = connected_client();
+    client& b = connected_client();
+    const call blocking = await(b.acquire("lock"));
+    const auto read = [&] {
+        const call reader = a.acquire("lock", {.shared = true, .owner = owner{}});
+        reader->then = [&, reader](const auto&) { after(3ms, [&, reader] { a.release(reader); }); };
+        run_for(300us);
+    };
+    for (int step = 0; step != 30; ++step)
+        read();
+    b.release(blocking);
+    for (int step = 0; step != 30; ++step)
+        read();
+    const call writing = b.acquire("lock");
+    for (int step = 0; step != 100 && !writing->completed_at; ++step)
+        read();
+    BOOST_TEST(b.valid(writing));
+    b.release(writing);
+    run_for(1s);
 }
 
 BOOST_AUTO_TEST_CASE(readers_go_on_once_the_writer_ahead_of_them_gives_up) {

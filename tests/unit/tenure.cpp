@@ -67,6 +67,13 @@ BOOST_FIXTURE_TEST_CASE(another_clients_waiter_gets_it_at_once, idle_lock) {
     BOOST_TEST(refused_as_busy(await(own.try_acquire("lock", lingering))));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_dead_clients_value_on_the_nearest_node_does_not_delay_that, idle_lock) {
+    other.routes[0].latency = 100us;
+    nodes[0].redis().execute(
+        {"SET", "lock", "redlock/1 h 192.0.2.99 1 time a-b@1:gone task", "PX", "9000"});
+    BOOST_TEST(await(other.acquire("lock"))->took() < 10ms);
+}
+
 BOOST_AUTO_TEST_CASE(another_clients_try_gets_it_in_every_shape) {
     for (const acquire_options& shape : {acquire_options{}, {.fence = true}, {.shared = true}}) {
         idle_lock scene;

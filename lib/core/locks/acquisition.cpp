@@ -276,7 +276,7 @@ void acquisition::on_inspection(const round& inspection) {
 
     // After a split vote nobody holds the lock, and if all gave up then nobody would run.
     const bool someone_holds =
-        holder_has_quorum(seen) || (obstacle_ && seen_again(*obstacle_, seen));
+        holder_has_quorum(seen) || (obstacle_ && !has_recalled() && seen_again(*obstacle_, seen));
     const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
     if (!undecided || !retry_soon())
         return on_refused(std::move(seen));
@@ -288,11 +288,10 @@ void acquisition::on_inspection(const round& inspection) {
 
 /// If another value has the lock after a recall, then someone has used it during this call.
 void acquisition::on_refused(report seen) {
-    const bool has_changed_hands =
-        obstacle_ && obstacle_->code == errc::busy && !seen_again(*obstacle_, seen);
-    if (seen.code != errc::busy || !may_linger(seen.holder) || has_changed_hands)
+    const bool has_changed_hands = has_recalled() && !seen_again(*obstacle_, seen);
+    if (seen.code != errc::busy || !seen.holder || !may_linger(*seen.holder) || has_changed_hands)
         return fail(std::move(seen));
-    await(stage::recalling, nodes().recall(asked().key, seen.holder.value()));
+    await(stage::recalling, nodes().recall(asked().key, *seen.holder));
     obstacle_ = std::make_unique<report>(std::move(seen));
 }
 

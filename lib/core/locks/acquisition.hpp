@@ -44,6 +44,12 @@ private:
     void on_progress(round& from, std::size_t node) override;
 
     [[nodiscard]] bool is_adoption() const noexcept { return asked().adopts != nullptr; }
+
+    /// Whether its latest attempt was refused for a holder that it then recalled.
+    [[nodiscard]] bool has_recalled() const noexcept {
+        return obstacle_ && obstacle_->code == errc::busy;
+    }
+
     [[nodiscard]] milliseconds key_ttl() const noexcept;
     void propose_fence();
     [[nodiscard]] std::uint64_t last_fence() const noexcept {

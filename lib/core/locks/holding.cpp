@@ -264,7 +264,7 @@ void holding::lose(std::string_view why, const round* evidence) {
         std::make_shared<report>(evidence != nullptr ? describe(*nodes_, *evidence, errc::lost)
                                                      : report{.code = errc::lost});
     loss->name = state_->name();
-    const bool was_broken = loss->holder && loss->holder->kind == key_kind::tombstone;
+    const bool was_broken = loss->holder.value_or(holder{}).kind == key_kind::tombstone;
     loss->detail = was_broken ? "" : why; // Its message then says by whom.
     if (!state_->is_given_up() || entries_.size() != 1 || entries_.front() != state_->id().entry)
         operations().env().log.push_back({log_line::severity::warning, loss->message()});

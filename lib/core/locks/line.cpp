@@ -37,14 +37,15 @@ std::uint64_t line::turns_after(const line_place& winner) const noexcept {
 /// If the winner had to wait, a writer may have queued since it did, and goes before later readers.
 std::vector<call_id> line::let_readers_go(line_place& winner, scheduler& operations) {
     constexpr std::size_t most_sharing = 4096; // A release searches among them.
-    const std::uint64_t last = winner.expects_queue ? winner.served_with_it_ : arrivals_;
+    const bool has_waited = winner.expects_queue || winner.has_waited_;
+    const std::uint64_t last = has_waited ? winner.served_with_it_ : arrivals_;
     std::vector<call_id> sharing;
     for (auto next = std::next(places_.iterator_to(winner));
          next != places_.end() && next->parked_ && next->asked().shared && next->position_ <= last;
          ++next) {
         next->parked_ = false;
-        next->ticket = winner.ticket;
-        next->expects_queue = next->queues_ = winner.expects_queue;
+        next->ticket = has_waited ? winner.ticket : 0;
+        next->expects_queue = next->queues_ = next->has_waited_ = has_waited;
         next->served_with_it_ = last;
         const bool follows = next->asked().can_follow(winner.asked());
         if (follows && sharing.size() != most_sharing) {

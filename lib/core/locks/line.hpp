@@ -39,6 +39,7 @@ private:
 
     bool parked_ = false;
     bool queues_ = false;
+    bool has_waited_ = false; ///< Behind another reader, whose ticket it has.
     call_id call_;
     const acquire_request* asked_;
     std::uint64_t position_ = 0;

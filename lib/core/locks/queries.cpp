@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 namespace redlock::core {
 
@@ -54,24 +55,25 @@ void inspection::on_progress(round& from, std::size_t /*node*/) {
         seen.holder.reset();
     if (!code && seen.holder)
         seen.code = errc::busy;
-    const auto* revoked = std::get_if<ask::revoke>(&from.request());
-    if (revoked != nullptr)
-        follow_up_break(seen);
-    if (!code && seen.holder && revoked != nullptr && !revoked->force &&
-        !seen.holder->value.starts_with(wire::format_tag)) {
-        code = errc::busy;
-        seen.detail = "another library's lock is broken only by force";
-    }
+    on_seen(std::move(seen), code);
+}
+
+void inspection::on_seen(report seen, error_code code) {
     complete(id(), std::move(seen), code);
     retire();
 }
 
-void inspection::follow_up_break(const report& seen) {
-    if (may_linger(seen.holder)) // Or it would start leases until it next renews.
-        nodes_->recall(key_, seen.holder.value());
+void revocation::on_seen(report seen, error_code code) {
+    if (seen.holder && may_linger(*seen.holder)) // Or it would start leases until it next renews.
+        nodes().recall(key(), *seen.holder);
+    if (!code && seen.holder && !asked_.force &&
+        !seen.holder->value.starts_with(wire::format_tag)) {
+        code = errc::busy;
+        seen.detail = "another library's lock is broken only by force";
+    }
     // A node that this has missed would bring a record back.
     std::set<std::string> voids;
-    milliseconds longest{1};
+    milliseconds longest{};
     for (const node_report& node : seen.nodes) {
         if (node.holder && node.holder->kind == key_kind::record) {
             voids.insert(
@@ -80,7 +82,19 @@ void inspection::follow_up_break(const report& seen) {
         }
     }
     if (!voids.empty())
-        nodes_->start(key_, ask::append{longest, {voids.begin(), voids.end()}});
+        await(nodes().start(key(), ask::append{longest, {voids.begin(), voids.end()}}));
+    if (voids.empty() || code)
+        return inspection::on_seen(std::move(seen), code);
+    before_ = std::move(seen);
+}
+
+void revocation::on_progress(round& from, std::size_t node) {
+    if (!from.asks<ask::append>())
+        return inspection::on_progress(from, node);
+    if (from.answers().tally() == verdict::won)
+        inspection::on_seen(std::move(before_), {});
+    else if (const std::optional<errc> cause = obstacle(from.answers()))
+        inspection::on_seen(describe(nodes(), from, *cause), *cause);
 }
 
 void inspection::cancel(call_id /*call*/) {
@@ -154,7 +168,8 @@ void queue_query::on_progress(round& from, std::size_t /*node*/) {
         waiters.back().acquired_at =
             decltype(holder::acquired_at){std::chrono::microseconds{ticket}};
     }
-    std::ranges::stable_sort(waiters, {}, &holder::acquired_at);
+    std::ranges::sort(waiters, {},
+                      [](const holder& each) { return std::tie(each.acquired_at, each.value); });
     complete({.call = id(), .found = std::move(waiters)});
     retire();
 }

@@ -25,15 +25,16 @@ public:
 
 protected:
     virtual void ask_nodes() { await(nodes_->inspect(key_)); }
+    void on_progress(round& from, std::size_t node) override;
+
+    /// Completes the call.
+    virtual void on_seen(report seen, error_code code);
 
     [[nodiscard]] node_set& nodes() const noexcept { return *nodes_; }
     [[nodiscard]] const std::string& key() const noexcept { return key_; }
     void await(round_ptr started) noexcept { round_ = watch(std::move(started)); }
 
 private:
-    void on_progress(round& from, std::size_t node) override;
-    void follow_up_break(const report& seen);
-
     const topology* servers_;
     node_set* nodes_ = nullptr;
     std::string key_;
@@ -49,9 +50,12 @@ public:
 
 private:
     void ask_nodes() override;
+    void on_seen(report seen, error_code code) override;
+    void on_progress(round& from, std::size_t node) override;
 
     claim_source* claims_;
     ask::revoke asked_;
+    report before_; ///< While it stores that a record is void.
 };
 
 /// Waits until a quorum shows that a lock's holder is not the known one.

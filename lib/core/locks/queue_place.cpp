@@ -68,7 +68,6 @@ void queue_place::poll() {
         asked.fence = fence_ + spare_fences_;
     }
     recorded_.reset();
-    has_recalled_ = false;
     std::string terms = subscribed_
                             ? wire::write_terms(ttl_, asked, nodes_->channel())
                             : wire::write_terms(std::min(ttl_, longest_silent_grant), asked, {});
@@ -95,8 +94,10 @@ void queue_place::on_answer(round& from, std::size_t node) {
         next_poll_ =
             std::min(next_poll_,
                      now() + (seen->kind == key_kind::foreign ? std::min(left, quick_pace) : left));
-        if (may_linger(seen) && !std::exchange(has_recalled_, true))
-            nodes_->recall(claim_->key, *seen);
+        if (may_linger(*seen)) // Nodes may show different holders.
+            nodes_->start_on(node,
+                             std::make_shared<core::claim>(core::claim{claim_->key, seen->value}),
+                             ask::recall{});
     }
 
     if (ticket_.is_proposal && from.answers().has_quorum(answer::granted, answer::held))

@@ -96,7 +96,6 @@ private:
     std::uint16_t spare_fences_ = 0;
     std::bitset<max_nodes> recorded_; ///< The nodes that granted, and then recorded the fence.
     bool subscribed_ = false;
-    bool has_recalled_ = false;
     time_point next_poll_ = never;
 
     round_ptr refusal_;

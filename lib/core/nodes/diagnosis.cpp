@@ -127,8 +127,8 @@ bool same_holder(const holder& one, const holder& other) noexcept {
             (one.kind == key_kind::shared || one.kind == key_kind::semaphore));
 }
 
-bool may_linger(const std::optional<holder>& seen) noexcept {
-    return seen && wire::may_linger(seen->value);
+bool may_linger(const holder& seen) noexcept {
+    return wire::may_linger(seen.value);
 }
 
 bool holder_has_quorum(const report& seen) {

@@ -37,7 +37,7 @@ report describe(const node_set& nodes, const round& asked, error_code code);
 bool same_holder(const holder& one, const holder& other) noexcept;
 
 /// Whether the holder may not be using the lock, and would give it up if it were recalled.
-bool may_linger(const std::optional<holder>& seen) noexcept;
+bool may_linger(const holder& seen) noexcept;
 
 /// Whether a report shows its holder on a quorum of the nodes.
 bool holder_has_quorum(const report& seen);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 
 namespace redlock::core {
 
@@ -40,8 +41,9 @@ std::vector<known_run> runs_in(const survey& journal) {
         run.runner.kind = key_kind::record;
         runs.push_back(std::move(run));
     }
-    std::ranges::stable_sort(
-        runs, {}, [](const known_run& run) { return std::pair{run.tick, run.started_at}; });
+    std::ranges::sort(runs, {}, [](const known_run& run) {
+        return std::tie(run.tick, run.started_at, run.runner.value);
+    });
     return runs;
 }
 

@@ -55,10 +55,11 @@ void run_wait::await_tick() {
     const calendar_time started = std::min(
         time,
         job_->started_by_nodes.value_or(time - floor<microseconds>(now() - job_->started_at)));
+    // The nodes' clocks were ahead for a while. Or this machine's was, before any node answered.
+    if (job_->dealt_with > time + 1s)
+        job_->dealt_with = job_->started_by_nodes ? floor<seconds>(time) : sys_seconds{};
     if (nodes().clock() != 0)
         job_->started_by_nodes = started;
-    if (job_->dealt_with > time + 1s) // They were ahead for a while.
-        job_->dealt_with = floor<seconds>(time);
     const tick due = job_->open_tick(time);
     if (due.at == sys_seconds::max())
         return wake_at(now() + 1s);
@@ -70,7 +71,8 @@ void run_wait::await_tick() {
     const calendar_time start = due.at + (lag > 0s && lag < 200ms ? lag : 0s);
     if (time < start)
         return wake_at(now() + std::min<microseconds>(start - time, 1s));
-    judge_.emplace(*job_, nodes(), due, due.at <= started && due.at != job_->claimed.at);
+    judge_ = std::make_unique<tick_judge>(*job_, nodes(), due,
+                                          due.at <= started && due.at != job_->claimed.at);
     announced_.clear();
     pause_ = 2ms;
     look();
@@ -107,11 +109,11 @@ void run_wait::pass_over(sys_seconds until, calendar_time started) {
 }
 
 std::string run_wait::record_key() const {
-    return config().key_for(job_->record_name(judge_.value().due().at));
+    return config().key_for(job_->record_name(judge_->due().at));
 }
 
 void run_wait::look() {
-    const tick& due = judge_.value().due();
+    const tick& due = judge_->due();
     stage_ = stage::surveying;
     wake_at(never);
     journal_.emplace(operations(), id(), nodes(), asked_.key, due.at, job_->facts,
@@ -122,16 +124,16 @@ void run_wait::look() {
 void run_wait::on_surveyed(tick_judge& judge, const survey& journal, const survey& record) {
     verdict_ = judge.judge(journal, record, lease_ != nullptr);
     const tick due = judge.due();
-    if (verdict_.next == tick_step::end || calendar_now(nodes()) >= due.stale_from) {
-        unlock();
+    const calendar_time time = calendar_now(nodes());
+    if (time + 1s < due.at) // It came by a clock that has since been put back.
+        return leave_tick();
+    if (verdict_.next == tick_step::end || time >= due.stale_from) {
         announce(due.at);
         if (verdict_.ending != nullptr)
             count_ticks(operations().env(), verdict_.ending);
         job_->dealt_with = due.at;
         job_->facts.clear();
-        judge_.reset();
-        stage_ = stage::sleeping;
-        return await_tick();
+        return leave_tick();
     }
     if (verdict_.is_news)
         announce(due.at);
@@ -142,6 +144,13 @@ void run_wait::on_surveyed(tick_judge& judge, const survey& journal, const surve
     stage_ = stage::locking;
     locking_ = new_inner_call();
     operations().launch<acquisition>(locking_, *services_, asked_);
+}
+
+void run_wait::leave_tick() {
+    unlock();
+    judge_.reset();
+    stage_ = stage::sleeping;
+    await_tick();
 }
 
 void run_wait::announce(sys_seconds at) {
@@ -158,7 +167,7 @@ void run_wait::on_inner_outcome(outcome& result) {
     if (lease_)
         return look();
     if (result.report->code != errc::busy)
-        judge_.value().note_refusal(result.report->message());
+        judge_->note_refusal(result.report->message());
     look_again();
 }
 
@@ -166,7 +175,7 @@ void run_wait::look_again() {
     unlock();
     stage_ = stage::sleeping;
     pause_ = std::min<duration>(2 * pause_, 1s);
-    const duration left = judge_.value().due().stale_from - calendar_now(nodes());
+    const duration left = judge_->due().stale_from - calendar_now(nodes());
     wake_at(now() + std::clamp<duration>(left / 2, 2ms, random().between(pause_ * 3 / 4, pause_)));
 }
 
@@ -189,7 +198,7 @@ void run_wait::claim_tick(const tick_judge& judge) {
 void run_wait::on_progress(round& /*from*/, std::size_t /*node*/) {
     answers votes = stored_record_.get()->answers();
     for (std::size_t node = 0; node != votes.size(); ++node) {
-        if (!judge_.value().has_reached_tick(node))
+        if (!judge_->has_reached_tick(node))
             votes[node] = answer::failed;
         else if (votes[node] == answer::granted)
             votes[node] = stored_fact_.get()->answers()[node];

@@ -44,6 +44,7 @@ private:
     void give_back();
     void unlock();
     void look_again();
+    void leave_tick();
     void announce(sys_seconds at);
 
     [[nodiscard]] node_set& nodes() const noexcept {
@@ -62,7 +63,7 @@ private:
     stage stage_ = stage::sleeping;
 
     // Of the tick that is due.
-    std::optional<tick_judge> judge_;
+    std::unique_ptr<tick_judge> judge_;
     tick_verdict verdict_{};
     std::string announced_;
     duration pause_{};

@@ -48,10 +48,17 @@ void survey::merge() {
         facts_.insert(view.facts.begin(), view.facts.end());
         lifetime_ = std::max(lifetime_, view.journal_left);
     }
+    // A record that is marked for a tick may be of a claim that was given back. It must not hide
+    // one of version 0.1.0, which stands for a run.
+    const auto rank = [](const holder& one) {
+        return std::pair{!wire::is_for_tick(one.value), one.expires_in};
+    };
     for (const std::optional<wire::journal_view>& view : views_) {
-        if (view && has_record(*view) && (!record_ || view->key_left > record_->expires_in) &&
-            !facts_.contains({.stage = wire::stage::voided, .value = view->value}))
-            record_ = holder_in(*view);
+        if (!view || !has_record(*view) ||
+            facts_.contains({.stage = wire::stage::voided, .value = view->value}))
+            continue;
+        if (holder seen = holder_in(*view); !record_ || rank(seen) > rank(*record_))
+            record_ = std::move(seen);
     }
     for (std::size_t node = 0; node != views_.size(); ++node) {
         if (const std::optional<wire::journal_view>& view = views_[node])

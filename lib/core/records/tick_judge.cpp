@@ -109,7 +109,8 @@ tick_judge::verdict tick_judge::by_earlier_runs(std::span<const known_run> runs,
         return missed(tick_step::end, "it is older than all of the job's history");
     // One that was stopped may have lost its lock long before it ended.
     if (has_earlier && earlier->duration && earlier->state != run_state::stopped &&
-        attempts_used_ == 0 && earlier->started_at + *earlier->duration > due_.at + tick_grace) {
+        attempts_used_ == 0 &&
+        earlier->started_at + earlier->duration.value_or(milliseconds{}) > due_.at + tick_grace) {
         return {{tick_step::end, &tick_counts::skipped,
                  fmt::format("skipped, since the run of {} outlasted it", as_text(earlier->tick))}};
     }
