@@ -10,6 +10,7 @@
 #include <random>
 #include <stdexcept>
 
+#include <malloc.h>
 #include <unistd.h>
 
 namespace redlock::bench {
@@ -89,6 +90,11 @@ interval process_cpu() {
     ::timespec used{};
     ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+}
+
+double heap_bytes() {
+    const struct ::mallinfo2 heap = ::mallinfo2();
+    return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
 double resident_bytes() {

@@ -56,6 +56,9 @@ struct figures {
 interval process_cpu();
 double resident_bytes();
 
+/// Unlike the resident size, it has no room that earlier scenarios have left.
+double heap_bytes();
+
 /// Times one round of a workload in this process, from its construction. Each caller may have a
 /// thread of its own.
 class measurement {

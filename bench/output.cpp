@@ -75,6 +75,31 @@ std::string as_json(const std::string& subject, const renewal_figures& result) {
            '\n';
 }
 
+std::string as_text(const std::string& scenario, const growth_figures& result) {
+    const auto& [shape, smaller, larger] = result;
+    return fmt::format(
+        "{}, {:<13} {:>6} against a tenth: CPU {:4.1f}× here and {:4.1f}× on the nodes; "
+        "memory {:4.1f}×, {:4.0f} bytes each; {} failed or lost\n",
+        scenario, shape, larger.size, larger.own_cpu / smaller.own_cpu,
+        larger.nodes_cpu / smaller.nodes_cpu, larger.bytes / smaller.bytes,
+        larger.bytes / static_cast<double>(larger.size), smaller.failures + larger.failures);
+}
+
+std::string as_json(const std::string& scenario, const growth_figures& result) {
+    const auto& [shape, smaller, larger] = result;
+    return nlohmann::ordered_json{
+               {"scenario", scenario},
+               {"shape", shape},
+               {"size", larger.size},
+               {"cpu_ratio", rounded(larger.own_cpu / smaller.own_cpu)},
+               {"nodes_cpu_ratio", rounded(larger.nodes_cpu / smaller.nodes_cpu)},
+               {"memory_ratio", rounded(larger.bytes / smaller.bytes)},
+               {"bytes_each", rounded(larger.bytes / static_cast<double>(larger.size))},
+               {"lost", smaller.failures + larger.failures}}
+               .dump() +
+           '\n';
+}
+
 std::string as_text(const std::string& subject, interval failover_pause) {
     return fmt::format("failover, {}: granted again after {:.2f} s\n", subject,
                        failover_pause.count());

@@ -17,6 +17,9 @@ std::string as_json(const std::string& scenario, const std::vector<subject_figur
 std::string as_text(const std::string& subject, const renewal_figures& result);
 std::string as_json(const std::string& subject, const renewal_figures& result);
 
+std::string as_text(const std::string& scenario, const growth_figures& result);
+std::string as_json(const std::string& scenario, const growth_figures& result);
+
 /// Latency against percentile.
 std::string as_svg(const std::string& scenario, const std::vector<subject_figures>& results);
 

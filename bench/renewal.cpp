@@ -3,16 +3,8 @@
 #include <algorithm>
 #include <latch>
 
-#include <malloc.h>
-
 namespace redlock::bench {
 namespace {
-
-/// Not the resident size, in which earlier scenarios have left room.
-double heap_bytes() {
-    const struct ::mallinfo2 heap = ::mallinfo2();
-    return static_cast<double>(heap.uordblks + heap.hblkhd);
-}
 
 void acquire_in_batches(client& locks, std::vector<lease>& leases, measurement& names) {
     constexpr std::size_t at_once = 256;

@@ -232,6 +232,8 @@ const std::vector<scenario>& scenarios() {
          13,
          usual_and({"redlock-fenced"}),
          {.is_cluster = true}},
+        {"growth", {.length = 1s}, 1, {}},
+        {"growth-cluster", {.length = 1s}, 1, {}, {.is_cluster = true}},
         {"failover", {.length = 1s}, 1, {"on-sentinel", "on-cluster"}},
         {"command", {.warm_up = 20ms, .length = 200ms}, 11, {"redlock-run", "true"}},
         {"renewal",

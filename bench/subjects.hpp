@@ -48,6 +48,24 @@ struct renewal_figures {
 /// Holds one lease for each of the workload's callers, for its length.
 renewal_figures run_renewal(const testbed& bed, const workload& load, bool blocking);
 
+struct growth_cost {
+    std::size_t size;
+    interval own_cpu;
+    interval nodes_cpu;
+    double bytes;
+
+    /// Calls that failed and leases that were lost, with those of 100 bystanders.
+    std::size_t failures;
+};
+
+struct growth_figures {
+    std::string shape;
+    growth_cost smaller;
+    growth_cost larger;
+};
+
+void run_growth(const testbed& bed, const std::function<void(const growth_figures&)>& report);
+
 /// From when a new master is in place until a client that was connected gets a lock there.
 interval run_failover(const testbed& bed);
 

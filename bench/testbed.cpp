@@ -5,6 +5,8 @@
 namespace redlock::bench {
 
 testbed::testbed(const local_servers& servers, const network& between) {
+    for (const support::secured_server& each : servers.all)
+        servers_.push_back(&each.server());
     if (between.freezes_last_node)
         frozen_ = &servers.all.back().server();
     if (between.transport != transport::tcp) {
@@ -33,6 +35,8 @@ testbed::testbed(support::deployment::kind kind, bool restart_guard)
                .kind = kind, .replicas = kind == support::deployment::kind::cluster ? 1U : 2U}} {
     options = {.nodes = {own_->address()}, .restart_guard = restart_guard};
     ports = {own_->servers.front().port()};
+    for (const support::redis_server& each : own_->servers)
+        servers_.push_back(&each);
 }
 
 std::vector<double> testbed::work_of_shards() const {
@@ -40,6 +44,14 @@ std::vector<double> testbed::work_of_shards() const {
     while (own_ && is_cluster() && counts.size() != 3)
         counts.push_back(std::stod(own_->servers[counts.size()].info("total_commands_processed")));
     return counts;
+}
+
+interval testbed::cpu_of_nodes() const {
+    interval total{};
+    for (const support::redis_server* each : servers_)
+        total += interval{std::stod(each->info("used_cpu_sys")) +
+                          std::stod(each->info("used_cpu_user"))};
+    return total;
 }
 
 void testbed::begin_round() const {

@@ -65,6 +65,9 @@ public:
     /// How many commands each shard of a cluster has run.
     [[nodiscard]] std::vector<double> work_of_shards() const;
 
+    /// What the local servers have used so far, together.
+    [[nodiscard]] interval cpu_of_nodes() const;
+
     /// A subject calls the first once it has connected, and the second before it disconnects.
     void begin_round() const;
     void end_round() const;
@@ -75,6 +78,7 @@ public:
     std::vector<std::uint16_t> ports;
 
 private:
+    std::vector<const support::redis_server*> servers_;
     const support::redis_server* frozen_ = nullptr;
     std::optional<delay_proxy> proxy_;
     std::optional<support::deployment> own_;

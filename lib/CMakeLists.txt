@@ -57,6 +57,7 @@ add_library(redlock
   core/locks/operation.cpp
   core/locks/queries.cpp
   core/locks/queue_place.cpp
+  core/locks/refused_try.cpp
   core/locks/scheduler.cpp
   core/locks/semaphore.cpp
   core/locks/tenure.cpp

@@ -59,7 +59,7 @@ std::vector<std::string> matching_names(blocking_client& locks, const std::strin
     std::vector<std::string> names = locks.list(pattern);
     if (pattern.find(record_suffix.substr(1)) == std::string::npos)
         std::erase_if(names, [](const std::string& name) {
-            return name.find(record_suffix) != std::string::npos;
+            return (name + ':').find(std::string{record_suffix} + ':') != std::string::npos;
         });
     return names;
 }

@@ -5,6 +5,7 @@
 #include "core/locks/multi_lock.hpp"
 #include "core/locks/queries.hpp"
 #include "core/locks/semaphore.hpp"
+#include "core/nodes/diagnosis.hpp"
 #include "core/records/history.hpp"
 #include "core/records/repair.hpp"
 #include "core/records/run_wait.hpp"
@@ -265,6 +266,7 @@ bool engine::flush() {
     const bool changed = nodes_.update();
     if (changed) {
         operations_.on_node_change();
+        wake_sleepers();
         repair_records();
     }
     settle();
@@ -282,6 +284,14 @@ bool engine::flush() {
     }
     operations_.free_retired();
     return changed;
+}
+
+void engine::wake_sleepers() {
+    std::vector<std::optional<errc>> outages;
+    for (const node_set* each : nodes_.quorums())
+        outages.push_back(outage_of(*each));
+    if (std::exchange(outages_, outages) != outages)
+        operations_.on_quorum_change();
 }
 
 /// When a node has forgotten, and again when it votes, in case another was away the first time. The
@@ -306,8 +316,12 @@ void engine::repair_records() {
 void engine::settle() {
     do {
         operations_.deliver_news();
+        for (; room_.can_admit(); room_.waiting_to_attempt.pop_front()) {
+            if (operation* next = operations_.find(room_.waiting_to_attempt.front()))
+                next->on_admitted();
+        }
         nodes_.flush();
-    } while (operations_.has_news());
+    } while (operations_.has_news() || room_.can_admit());
 }
 
 time_point engine::deadline() const noexcept {

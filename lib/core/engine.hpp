@@ -125,6 +125,7 @@ private:
 
     [[nodiscard]] time_point now() const noexcept { return env_.now.steady; }
     void settle();
+    void wake_sleepers();
     void repair_records();
     void on_recall(heard_recall& heard);
     void start_closing(error_code if_locks_are_held);
@@ -135,8 +136,10 @@ private:
     scheduler operations_{env_};
     lock_table table_{
         operations_}; // After the operations, since its lines are made of their members.
-    acquire_services services_{nodes_, table_, claims_};
+    capacity room_;
+    acquire_services services_{nodes_, table_, claims_, room_};
 
+    std::vector<std::optional<errc>> outages_; ///< Of each quorum.
     std::bitset<max_nodes> recovering_;
     call_id repairing_ = no_call;
 

@@ -26,6 +26,7 @@ BOOST_AUTO_TEST_CASE(status_and_list_show_the_holder_and_every_node_with_any_tex
     BOOST_TEST(mentions(text, R"("%s 锁\r\n": held by 127.0.0.1)"));
     BOOST_TEST(mentions(text, nodes[2].address()));
     BOOST_TEST(!mentions(text, "\033"));
+    BOOST_TEST(mentions(sh("$R run my:__ran__away -- $R list").output, "my:__ran__away"));
     BOOST_TEST(sh("$R list --json").output == "[]\n");
     BOOST_TEST(nodes[0].info("cmdstat_keys") == "");
 }
@@ -180,6 +181,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_one_line_with_its_cause) {
              {"run --at-least 0s lock -- true", "from 1 ms"},
              {"run -n --wait 1s lock -- true", "excludes"},
              {"run -E 256 lock -- true", "256 not in range"},
+             {"run --slots $'\\e[2J\\n' lock -- true", "\\x1b[2J"},
              {"cron '* * *' lock -- true", "3 fields"},
              {"cron 0 3 1 1 1 lock -- true", "quote what has spaces"},
              {"cron --time-zone Mars @daily lock -- true", "Europe/Paris"},

@@ -24,6 +24,8 @@ acquire_request::acquire_request(const settings& defaults, std::string_view name
     if (const std::size_t count = options.slots.value_or(1); count == 0 || count > max_slots)
         refuse_option(fmt::format("slots is {}; it must be from 1 to {}", count, max_slots));
     slots = static_cast<std::uint16_t>(options.slots.value_or(0));
+    if (slots != 0) // The limits are on the key of the last slot too.
+        static_cast<void>(defaults.key_for(fmt::format("{}{}{}", name, slot_infix, slots - 1)));
     if (slots != 0 && shared)
         refuse_option("a lock has slots or is shared, not both");
     const std::optional<interval> max_hold = options.max_hold;

@@ -15,23 +15,41 @@ constexpr unsigned most_quick_retries = 10;
 constexpr duration shortest_delay = milliseconds{1};
 constexpr duration longest_delay = milliseconds{100};
 
-/// Whether the nodes that refused an attempt show a holder that an earlier inspection also showed.
-bool seen_again(const report& earlier, const report& later) {
-    return earlier.holder && std::ranges::any_of(later.nodes, [&](const node_report& node) {
-               return node.holder && same_holder(*node.holder, *earlier.holder);
-           });
-}
-
 } // namespace
 
 void acquisition::advance() {
-    if (stage_ == stage::idle)
+    if (stage_ == stage::in_outage && &nodes() == &services().servers.nodes_for(asked().key) &&
+        can_only_sleep())
+        await_end_of_outage();
+    else if (stage_ == stage::idle || stage_ == stage::in_outage || stage_ == stage::unqueued)
         begin();
     else if (stage_ == stage::queued)
         follow_queue();
 }
 
-void acquisition::begin() {
+/// Keeps the client's counts of the calls in each stage.
+void acquisition::enter(stage next) noexcept {
+    capacity& room = services().room;
+    const auto count_of = [&](stage which) -> std::size_t* {
+        if (which == stage::attempting)
+            return &room.attempts;
+        if (which == stage::queued)
+            return &room.queue_places;
+        return which == stage::unqueued ? &room.unqueued : nullptr;
+    };
+    if (std::size_t* left = count_of(std::exchange(stage_, next)))
+        --*left;
+    if (std::size_t* entered = count_of(next))
+        ++*entered;
+}
+
+void acquisition::on_admitted() {
+    if (stage_ == stage::awaiting_room)
+        begin(true);
+}
+
+void acquisition::begin(bool is_admitted) {
+    enter(stage::idle);
     if (change_nodes()) {
         attempt_ = nullptr;
         claim_ = nullptr;
@@ -42,14 +60,21 @@ void acquisition::begin() {
         return adopt();
     if (asked().lingers())
         nodes().subscribe();
-    const bool to_queue =
-        asked().wait && (place().expects_queue || table().contention().was_seen(asked().key));
-    if (!to_queue || obstacle(current_answers(nodes())))
-        return attempt();
-    if (may_queue()) {
-        stage_ = stage::queued;
+    capacity& room = services().room;
+    const bool to_queue = asked().wait && room.queue_places < capacity::most_queue_places &&
+                          (place().expects_queue || table().contention().was_seen(asked().key));
+    if (to_queue && !outage_of(nodes())) {
+        if (!may_queue())
+            return;
+        enter(stage::queued);
         queue_ = std::make_unique<queue_place>(operations(), nodes(), services().claims, table(),
                                                place(), key_ttl());
+    } else if (is_admitted ||
+               (room.attempts < capacity::most_attempts && room.waiting_to_attempt.empty())) {
+        attempt();
+    } else {
+        enter(stage::awaiting_room);
+        room.waiting_to_attempt.push_back(id());
     }
 }
 
@@ -65,7 +90,7 @@ milliseconds acquisition::key_ttl() const noexcept {
 }
 
 void acquisition::await(stage next, round_ptr started) {
-    stage_ = next;
+    enter(next);
     round_ = watch(std::move(started));
 }
 
@@ -122,7 +147,7 @@ void acquisition::follow_queue() {
         attempt_ = nullptr;
         attempt_started_ = now();
         const std::uint64_t fence = std::exchange(queue_, nullptr)->next_fence();
-        stage_ = stage::idle;
+        enter(stage::idle);
         if (asked().fence && grant_.fence == 0 && now() < grant_.valid_until)
             return confirm(stage::proposing_fence, fence);
         return on_granted();
@@ -190,6 +215,7 @@ void acquisition::on_granted() {
 }
 
 void acquisition::hold() {
+    enter(stage::idle);
     const bool has_turns = table().turns_after(place()) != 0;
     std::vector<call_id> readers;
     if (!place().is_linked())
@@ -215,6 +241,18 @@ void acquisition::confirm(stage next, std::uint64_t fence) {
     await(next, nodes().start(claim_, ask::confirm{key_ttl(), last_fence()}));
 }
 
+/// The queue settles a split vote too.
+void acquisition::wait_for_holder() {
+    place().expects_queue = true;
+    if (services().room.queue_places < capacity::most_queue_places)
+        return resume();
+    if (!may_queue())
+        return;
+    enter(stage::unqueued);
+    const duration pace = services().room.pace_of_unqueued();
+    wake_at(std::min(asked().deadline, now() + random().between(pace / 2, pace * 3 / 2)));
+}
+
 void acquisition::on_round_lost(const round& lost) {
     if (is_adoption()) {
         report stale = describe(nodes(), lost, swap_failure(lost.answers()));
@@ -225,10 +263,8 @@ void acquisition::on_round_lost(const round& lost) {
     const std::optional<errc> cause = obstacle(lost.answers());
     attempt_ = round_.get();
     withdraw();
-    if (!cause && asked().wait) { // The queue settles a split vote too.
-        place().expects_queue = true;
-        return resume();
-    }
+    if (!cause && asked().wait)
+        return wait_for_holder();
     if (!cause)
         return inspect();
     report blocked = describe(nodes(), lost, *cause);
@@ -236,73 +272,6 @@ void acquisition::on_round_lost(const round& lost) {
         obstacle_ = std::make_unique<report>(std::move(blocked));
     else
         wait_or_fail(std::move(blocked));
-}
-
-/// SET NX does not say who is in the way, or whether anyone won.
-void acquisition::inspect() {
-    table().contention().note_try(true);
-    await(stage::inspecting, early_inspection_ ? early_inspection_ : nodes().inspect(asked().key));
-    if (early_inspection_)
-        on_inspection(*round_.get());
-}
-
-void acquisition::on_inspection(const round& inspection) {
-    // A node can read a key and still refuse to write one, as when it is out of memory.
-    answers merged = inspection.answers();
-    for (const node_detail& said : attempt_->details())
-        merged[said.node] = attempt_->answers()[said.node];
-    const std::optional<errc> cause = obstacle(merged);
-    if (cause ? may_prove_permanent(merged) : !merged.has_quorum(answer::held, answer::absent))
-        return;
-    // One that went with the attempt shows its key and its rivals', which are gone by now.
-    if (const round_ptr early = std::exchange(early_inspection_, nullptr)) {
-        const report shown = describe(nodes(), *early, {});
-        if (cause || !shown.holder || shown.holder->value == claim_->value ||
-            !holder_has_quorum(shown))
-            return await(stage::inspecting, nodes().inspect(asked().key));
-    }
-    const boost::intrusive_ptr<const round> kept{&inspection};
-    stage_ = stage::idle;
-    round_.unwatch();
-    if (reenter()) // Another call of the same owner has won meanwhile.
-        return;
-
-    report seen = describe(nodes(), inspection, cause.value_or(errc::busy));
-    for (const node_detail& said : attempt_->details())
-        seen.nodes[said.node] = {seen.nodes[said.node].address, merged[said.node], said.text};
-
-    if (seen.holder && seen.holder->kind == key_kind::semaphore && holder_has_quorum(seen))
-        seen.code = errc::name_conflict;
-
-    // After a split vote nobody holds the lock, and if all gave up then nobody would run.
-    const bool someone_holds =
-        holder_has_quorum(seen) || (obstacle_ && !has_recalled() && seen_again(*obstacle_, seen));
-    const bool undecided = cause ? merged.count(answer::interrupted) != 0 : !someone_holds;
-    if (!undecided || !retry_soon())
-        return on_refused(std::move(seen));
-    if (seen.holder) {
-        seen.code = errc::timed_out; // One sighting is too little for busy.
-        obstacle_ = std::make_unique<report>(std::move(seen));
-    }
-}
-
-/// If another value has the lock after a recall, then someone has used it during this call.
-void acquisition::on_refused(report seen) {
-    const bool has_changed_hands = has_recalled() && !seen_again(*obstacle_, seen);
-    if (seen.code != errc::busy || !seen.holder || !may_linger(*seen.holder) || has_changed_hands)
-        return fail(std::move(seen));
-    await(stage::recalling, nodes().recall(asked().key, *seen.holder));
-    obstacle_ = std::make_unique<report>(std::move(seen));
-}
-
-void acquisition::on_recall_answered(const answers& given) {
-    if (given.tally() == verdict::pending)
-        return;
-    const bool may_come_free = given.tally() == verdict::won;
-    stage_ = stage::idle;
-    round_.unwatch();
-    if (!may_come_free || !retry_soon())
-        fail(*obstacle_);
 }
 
 bool acquisition::retry_soon() {
@@ -313,9 +282,20 @@ bool acquisition::retry_soon() {
     return true;
 }
 
+bool acquisition::can_only_sleep() const {
+    const std::optional<errc> cause = outage_of(nodes());
+    return cause && !is_permanent(*cause);
+}
+
 void acquisition::wait_or_fail(report blocked) {
     if (!asked().wait || is_permanent(blocked.code))
         return fail(std::move(blocked));
+    if (can_only_sleep()) {
+        obstacle_ = nullptr;
+        enter(stage::in_outage);
+        wake_at(asked().deadline);
+        return await_end_of_outage();
+    }
     obstacle_ = std::make_unique<report>(std::move(blocked));
     back_off();
 }
@@ -332,8 +312,9 @@ void acquisition::back_off() {
 
 void acquisition::withdraw() {
     round_.unwatch();
-    if (std::exchange(stage_, stage::idle) == stage::queued)
+    if (stage_ == stage::queued)
         claim_ = std::exchange(queue_, nullptr)->claim();
+    enter(stage::idle);
     if (claim_ && !claim_->withdrawn)
         nodes().withdraw(claim_);
 }
@@ -341,6 +322,9 @@ void acquisition::withdraw() {
 std::optional<report> acquisition::obstacle_so_far() const {
     if (const round* refusal = stage_ == stage::queued ? queue_->refusal() : nullptr)
         return describe(nodes(), *refusal, obstacle(refusal->answers()).value_or(errc::busy));
+    if (const std::optional<errc> cause =
+            stage_ == stage::in_outage ? outage_of(nodes()) : std::nullopt)
+        return describe(nodes(), current_answers(nodes()), *cause);
     return obstacle_ ? std::optional{*obstacle_} : std::nullopt;
 }
 

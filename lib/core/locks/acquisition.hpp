@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] std::optional<report> obstacle_so_far() const override;
     void on_hand_off(const hand_off& heard) override;
+    void on_admitted() override;
     void on_recall() override { is_recalled_ = true; }
 
     // To cancel an adoption would free a lock that another process has handed over.
@@ -28,11 +29,15 @@ public:
 
 private:
     enum class stage : std::uint8_t {
-        idle,            ///< Before an attempt: it waits for its turn, the nodes or a delay.
-        attempting,      ///< It has asked for the key, with a proposal for its fence if any.
-        inspecting,      ///< A try was refused, and it has asked who is in the way.
-        recalling,       ///< A try has asked for a lock that may linger in another client.
-        queued,          ///< It is in the nodes' queues.
+        idle,          ///< Before an attempt: it waits for its turn, the nodes or a delay.
+        awaiting_room, ///< The client has as many attempts under way as it may.
+        in_outage,     ///< A waiter sleeps until a quorum may vote.
+        unqueued,      ///< A waiter for which the nodes' queues have no place sleeps until it tries
+                       ///< again.
+        attempting,    ///< It has asked for the key, with a proposal for its fence if any.
+        inspecting,    ///< A try was refused, and it has asked who is in the way.
+        recalling,     ///< A try has asked for a lock that may linger in another client.
+        queued,        ///< It is in the nodes' queues.
         proposing_fence, ///< It has the key, and has yet to get a fence.
         confirming,      ///< It has the key, and records its fence or makes up its ttl.
     };
@@ -55,8 +60,9 @@ private:
     [[nodiscard]] std::uint64_t last_fence() const noexcept {
         return grant_.fence + grant_.spare_fences;
     }
+    void enter(stage next) noexcept;
     void await(stage next, round_ptr started);
-    void begin();
+    void begin(bool is_admitted = false);
     void attempt();
     void adopt();
     void follow_queue();
@@ -65,6 +71,7 @@ private:
     void on_granted();
     void hold();
     void confirm(stage next, std::uint64_t fence);
+    void wait_for_holder();
     void on_round_lost(const round& lost);
     void inspect();
     void on_inspection(const round& inspection);
@@ -72,6 +79,7 @@ private:
     void on_recall_answered(const answers& given);
 
     [[nodiscard]] bool retry_soon();
+    [[nodiscard]] bool can_only_sleep() const;
     void wait_or_fail(report blocked);
     void back_off();
 
@@ -84,7 +92,7 @@ private:
     std::uint8_t slow_attempts_ = 0;
     unsigned failures_ = 0;
 
-    watched_round round_;                ///< In every stage but `idle` and `queued`.
+    watched_round round_;                ///< In each stage that has asked something.
     std::unique_ptr<queue_place> queue_; ///< While `queued`.
 
     // Of the current or latest attempt.

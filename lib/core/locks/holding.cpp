@@ -16,6 +16,11 @@ milliseconds ttl_of(const round& renewal) {
     return std::get<ask::renew>(renewal.request()).ttl;
 }
 
+/// A node that is out of memory takes no new key, but still renews.
+bool is_pointless_to_renew(const node_set& nodes) {
+    return outage_of(nodes) && std::ranges::count(nodes, node_state::unwritable, &node::state) == 0;
+}
+
 } // namespace
 
 holding::holding(scheduler& owner, call_id id, node_set& nodes, lock_table& table, const grant& won,
@@ -165,6 +170,11 @@ void holding::on_alarm() {
     schedule();
 }
 
+void holding::on_news() {
+    if (!lose_if_expired())
+        renew_soon();
+}
+
 std::size_t holding::pending_calls() const {
     const auto renewing = std::ranges::count(renewals_, verdict::pending, &renewal::result);
     return (static_cast<std::size_t>(renewing) + loss_watchers_.size()) /
@@ -218,7 +228,7 @@ void holding::on_renewal(renewal& asked, std::size_t node) {
         if (stage_ == stage::held)
             complete({.call = std::exchange(asked.call, no_call)});
     } else if (asked.result == verdict::lost) {
-        renew_soon();
+        is_pointless_to_renew(*nodes_) ? await_end_of_outage() : renew_soon();
         if (asked.call != no_call) {
             const errc code = obstacle(given).value_or(errc::no_quorum);
             complete(std::exchange(asked.call, no_call), describe(*nodes_, votes, code), code);

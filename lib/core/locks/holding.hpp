@@ -58,6 +58,7 @@ public:
     [[nodiscard]] bool holds_lock() const noexcept override { return stage_ == stage::held; }
     void close() override;
     void on_alarm() override;
+    void on_news() override;
 
 private:
     enum class stage : std::uint8_t { held, idle, lost, releasing };

@@ -2,7 +2,9 @@
 
 #include "core/locks/scheduler.hpp"
 
+#include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace redlock::core {
 
@@ -59,13 +61,15 @@ std::vector<call_id> line::let_readers_go(line_place& winner, scheduler& operati
     return sharing;
 }
 
-void line::leave(line_place& leaving, bool won, scheduler& operations) {
-    if (won && leaving.asked().owner) { // Its owner's other calls can now re-enter.
-        for (const line_place& other : places_) {
-            if (other.asked().owner == leaving.asked().owner)
-                operations.nudge(other.call_);
-        }
+void line::unpark_some(scheduler& operations) {
+    auto next = std::ranges::find_if(places_, &line_place::is_parked);
+    for (int count = 0; count != 2 && next != places_.end(); ++count, ++next) {
+        if (std::exchange(next->parked_, false))
+            operations.nudge(next->call_);
     }
+}
+
+void line::leave(line_place& leaving, bool won, scheduler& operations) {
     const bool was_first = &first() == &leaving;
     places_.erase(places_.iterator_to(leaving));
     has_served_ = has_served_ || won;

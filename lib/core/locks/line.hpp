@@ -79,6 +79,9 @@ public:
     /// those that can share its grant. The others are nudged to ask for their own.
     [[nodiscard]] std::vector<call_id> let_readers_go(line_place& winner, scheduler& operations);
 
+    /// A call has found a free slot, and there may be more. Each such call lets two more look.
+    void unpark_some(scheduler& operations);
+
     void unpark_first() noexcept { places_.front().parked_ = false; }
 
     /// Nudges the calls that may be able to go on now.

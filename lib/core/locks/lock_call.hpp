@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/locks/acquire_request.hpp"
+#include "core/locks/capacity.hpp"
 #include "core/locks/claim_source.hpp"
 #include "core/locks/line.hpp"
 #include "core/locks/lock_table.hpp"
@@ -19,6 +20,7 @@ struct acquire_services {
     topology& servers;
     lock_table& table;
     claim_source& claims;
+    capacity& room;
 };
 
 /// What the calls for one name have in common: their line, their timeout, and re-entry.

@@ -4,6 +4,7 @@
 #include "core/locks/scheduler.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -22,10 +23,22 @@ const line* lock_table::line_for_lock(std::string_view key) const {
 }
 
 void lock_table::join_line(line_place& newcomer) {
+    if (const std::optional<owner>& who = newcomer.asked().owner)
+        waiting_owners_.emplace(*who, newcomer.asked().key, newcomer.call());
     lines_[line_key(newcomer)].join(newcomer, tenure_of(newcomer.asked().key) != nullptr);
 }
 
 void lock_table::leave_line(line_place& leaving, bool won) {
+    if (const std::optional<owner>& who = leaving.asked().owner) {
+        const std::string_view key = leaving.asked().key;
+        waiting_owners_.erase({*who, key, leaving.call()});
+        // Its other calls can now re-enter.
+        const auto end =
+            waiting_owners_.upper_bound({*who, key, std::numeric_limits<call_id>::max()});
+        for (auto other = waiting_owners_.lower_bound({*who, key, no_call}); won && other != end;
+             ++other)
+            operations_->nudge(std::get<call_id>(*other));
+    }
     const auto found = lines_.find(line_key(leaving));
     const bool was_first = &found->second.first() == &leaving;
     found->second.leave(leaving, won, *operations_);

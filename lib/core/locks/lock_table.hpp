@@ -9,7 +9,9 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 namespace redlock::core {
@@ -69,6 +71,7 @@ private:
     boost::unordered_flat_map<line_id, line> lines_;
     boost::unordered_flat_map<std::string_view, std::unique_ptr<tenure>> tenures_;
     std::map<std::pair<owner, std::string_view>, holding*> owned_;
+    std::set<std::tuple<owner, std::string_view, call_id>> waiting_owners_;
     core::contention contention_;
 };
 

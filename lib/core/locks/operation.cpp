@@ -28,6 +28,10 @@ void operation::await_node_change() {
     scheduler_->nudge_on_node_change(id_);
 }
 
+void operation::await_end_of_outage() {
+    scheduler_->nudge_after_outage(id_);
+}
+
 call_id operation::new_inner_call() {
     return scheduler_->new_inner_call(id_);
 }

@@ -44,8 +44,11 @@ public:
     /// The client is closing.
     virtual void close() { cancel(id_); }
 
-    /// Follows `await_node_change`, or `scheduler::nudge`.
+    /// Follows either kind of `await_`, or `scheduler::nudge`.
     virtual void on_news() {}
+
+    /// It has waited for room to make an attempt.
+    virtual void on_admitted() {}
 
     virtual void on_hand_off(const hand_off& /*heard*/) {}
 
@@ -77,6 +80,7 @@ protected:
     watched_round watch(round_ptr started) noexcept { return {std::move(started), *this}; }
     void wake_at(time_point at) noexcept;
     void await_node_change();
+    void await_end_of_outage();
     [[nodiscard]] call_id new_inner_call();
 
     void complete(outcome result);

@@ -55,6 +55,11 @@ public:
     void nudge_on_node_change(call_id id) { node_watchers_.insert(id); }
     void on_node_change();
 
+    /// Nodes change at each health check, and these may be very many. So they are nudged only when
+    /// what keeps a quorum from voting has changed.
+    void nudge_after_outage(call_id id) { sleepers_.insert(id); }
+    void on_quorum_change();
+
     [[nodiscard]] bool has_news() const noexcept {
         return !nudged_.empty() || !inner_outcomes_.empty();
     }
@@ -78,6 +83,7 @@ private:
     boost::unordered_flat_map<call_id, std::unique_ptr<operation>> operations_;
     std::vector<std::unique_ptr<operation>> retired_;
     std::set<call_id> node_watchers_;
+    std::set<call_id> sleepers_;
     std::vector<call_id> nudged_;
     std::vector<outcome> outcomes_;
     std::vector<ending> endings_;

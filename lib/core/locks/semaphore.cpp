@@ -23,7 +23,7 @@ void semaphore::advance() {
         std::swap(free_keys_[random().below(free_keys_.size())], free_keys_.back());
         ask_for(std::move(free_keys_.back()));
         free_keys_.pop_back();
-    } else if (surveyed_ != slots()) {
+    } else if (surveyed_ != slots() && (surveyed_ == 0 || !is_behind_others())) {
         survey();
     } else if (!asked().wait) {
         fail(*refusal_);
@@ -32,8 +32,15 @@ void semaphore::advance() {
         for (std::size_t slot = 0; slot != slots(); ++slot)
             ask_for(key_of(slot));
     } else {
+        place().expects_queue = true;
         surveyed_ = 0; // Slots may be free by its turn.
+        refusal_.reset();
     }
+}
+
+/// Such a call looks at only a few slots, or a crowd would each look at all of them.
+bool semaphore::is_behind_others() {
+    return asked().wait && &table().line_of(place()).first() != &place();
 }
 
 void semaphore::ask_for(std::string key) {
@@ -63,7 +70,7 @@ void semaphore::on_progress(round& from, std::size_t /*node*/) {
     if (!blocked && given.count(answer::absent) != 0)
         free_keys_.push_back(from.claim().key);
     if (--undecided_inspections_ == 0) {
-        inspections_.clear();
+        inspections_ = std::vector<watched_round>{};
         resume();
     }
 }
@@ -72,10 +79,12 @@ void semaphore::on_inner_outcome(outcome& result) {
     std::erase(calls_, result.call);
     if (result.lease) {
         withdraw();
+        if (asked().wait && !waiting_)
+            table().line_of(place()).unpark_some(operations());
         complete({.call = id(), .lease = std::move(result.lease)});
         return succeed();
     }
-    refusal_ = *result.report;
+    refusal_ = std::make_unique<report>(*result.report);
     if (refusal_->code == errc::busy)
         refusal_->detail = "all its slots are taken, and this is one of them";
     const bool may_pass =
@@ -88,9 +97,10 @@ void semaphore::on_inner_outcome(outcome& result) {
 
 std::optional<report> semaphore::obstacle_so_far() const {
     const operation* waiter = waiting_ ? operations().find(calls_.front()) : nullptr;
-    const std::optional<report> newer =
-        waiter != nullptr ? waiter->obstacle_so_far() : std::nullopt;
-    return newer && newer->code != errc::timed_out ? newer : refusal_;
+    std::optional<report> newer = waiter != nullptr ? waiter->obstacle_so_far() : std::nullopt;
+    if (newer && newer->code != errc::timed_out)
+        return newer;
+    return refusal_ ? std::optional{*refusal_} : std::nullopt;
 }
 
 /// A slot that is won meanwhile finds this call gone, and is released.

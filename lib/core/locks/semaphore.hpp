@@ -4,6 +4,7 @@
 #include "core/locks/lock_call.hpp"
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ namespace redlock::core {
 /// each node is unsafe: with a limit of two on three nodes, three clients can each get a majority.
 ///
 /// It tries a slot at random, then those that look free in ever larger surveys, and then waits for
-/// all of them at once.
+/// all of them at once. Of the calls that wait in one client, only the first goes that far.
 class semaphore final : public lock_call {
 public:
     using lock_call::lock_call;
@@ -30,6 +31,7 @@ private:
 
     [[nodiscard]] std::size_t slots() const noexcept { return asked().slots; }
     [[nodiscard]] std::string key_of(std::size_t slot) const;
+    [[nodiscard]] bool is_behind_others();
     void ask_for(std::string key);
     void survey();
 
@@ -40,7 +42,7 @@ private:
     std::size_t first_slot_ = random().below(slots());
     std::size_t surveyed_ = 0;
     bool waiting_ = false;
-    std::optional<report> refusal_;
+    std::unique_ptr<report> refusal_;
 };
 
 } // namespace redlock::core

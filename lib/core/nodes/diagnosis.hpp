@@ -30,6 +30,11 @@ errc swap_failure(const answers& given);
 /// The nodes' states, as the answers that they would give to an acquire of a free lock.
 answers current_answers(const node_set& nodes);
 
+/// What rules out a quorum until some node changes its state, if anything.
+inline std::optional<errc> outage_of(const node_set& nodes) {
+    return obstacle(current_answers(nodes));
+}
+
 report describe(const node_set& nodes, const answers& given, error_code code);
 report describe(const node_set& nodes, const round& asked, error_code code);
 

@@ -2,7 +2,9 @@
 
 #include "core/base/round.hpp"
 
+#include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -26,10 +28,14 @@ public:
             push(std::move(release));
     }
 
-    /// Replaces the contents of `taken`. Swapping keeps both vectors' memory in use.
-    void take(std::vector<round_ptr>& taken) noexcept {
-        taken.clear();
-        taken.swap(queued_);
+    /// Replaces the contents of `taken` with the next batch. Its votes count only at its end, so a
+    /// bound lets most of them count when a connection breaks.
+    void take(std::vector<round_ptr>& taken) {
+        constexpr std::size_t largest_batch = 2048;
+        const auto end =
+            queued_.begin() + static_cast<std::ptrdiff_t>(std::min(queued_.size(), largest_batch));
+        taken.assign(std::make_move_iterator(queued_.begin()), std::make_move_iterator(end));
+        queued_.erase(queued_.begin(), end);
     }
 
     [[nodiscard]] std::size_t queued() const noexcept { return queued_.size(); }
