@@ -21,6 +21,8 @@ constexpr std::size_t none = std::string::npos;
 
 /// A semicolon separates too, unless it may be part of a password.
 std::string with_commas(std::string list) {
+    if (std::ranges::count(list, ';') > 1024)
+        refuse_option("the list of nodes has over 1,024 semicolons");
     for (std::size_t at = list.find(';'); at != none; at = list.find(';', at + 1)) {
         const std::size_t start = list.rfind(',', at) + 1;
         const std::string_view before = std::string_view{list}.substr(start, at - start);

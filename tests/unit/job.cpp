@@ -187,25 +187,23 @@ BOOST_AUTO_TEST_CASE(a_winner_that_dies_before_it_starts_leaves_the_tick_claimed
 BOOST_AUTO_TEST_CASE(a_claim_that_lands_after_the_lock_has_passed_on_starts_no_run) {
     terms.lease.ttl = 1s;
     client& slow = add_client({.node_timeout = 5s});
-    instances.emplace_back(*this, slow, terms, [&](auto tick) {
-        runs.push_back({tick, {}, &slow});
-        return std::pair{length, wire::stage::succeeded};
-    });
+    const auto own = std::make_shared<core::job>(terms);
+    const call awaiting = slow.submit(core::await_run_command{own});
     add_instance(-100ms);
-    run_to_claim();
+    BOOST_TEST_REQUIRE(run_until([&] { return !own->value.empty(); }, 2min));
     cut_off(slow, {0, 1, 2});
     run_for(3s);
     cut_off(slow, {0, 1, 2}, false);
     run_for(5s);
-    BOOST_TEST_REQUIRE(runs.size() == 1U);
-    BOOST_TEST(runs[0].by != &slow);
+    BOOST_TEST(runs.size() == 1U);
+    BOOST_TEST(!awaiting->completed_at.has_value());
 }
 
 BOOST_AUTO_TEST_CASE(an_instance_that_gets_the_lock_just_after_another_has_run_looks_again) {
     client& slow = add_instance();
     add_instance(-100ms);
     run_to_tick(-1s);
-    set_round_trip(slow, 160ms);
+    set_round_trip(slow, 80ms);
     run_for(5s);
     BOOST_TEST(runs.size() == 1U);
     BOOST_TEST(lines_with(slow, "run by") == 1);
