@@ -43,11 +43,8 @@ public:
             const report why = attempt(name, options);
             if (!why.code)
                 return std::move(won_);
-            if (why.code == errc::busy && name == given_->name) {
-                enclosing_fence_ = nest_->enclosing_fence(why);
-                if (enclosing_fence_)
-                    return {};
-            }
+            if (name == given_->name && is_held_around(why))
+                return {};
             const bool may_pass = why.code == errc::no_quorum || why.code == errc::recovering ||
                                   (why.code == errc::busy && !given_->at_least);
             if (time_left() <= 0s || !may_pass)
@@ -71,6 +68,12 @@ public:
     }
 
 private:
+    bool is_held_around(const report& refusal) {
+        if (refusal.code == errc::busy)
+            enclosing_fence_ = nest_->enclosing_fence(refusal);
+        return enclosing_fence_.has_value();
+    }
+
     report attempt(const std::string& name, const acquire_options& options) try {
         if (name != given_->name) // This brings back a record that is left on only a few nodes.
             static_cast<void>(locks_->history(name));

@@ -7,8 +7,8 @@ namespace redlock::sim {
 struct crowded : world {
     crowded() : world{1} {}
 
-    std::vector<call> acquire_many(client& who, std::size_t count,
-                                   const acquire_options& options = {}) {
+    static std::vector<call> acquire_many(client& who, std::size_t count,
+                                          const acquire_options& options = {}) {
         std::vector<call> calls;
         while (calls.size() != count)
             calls.push_back(who.acquire(std::to_string(calls.size()), options));

@@ -48,7 +48,7 @@ void inspection::on_progress(round& from, std::size_t /*node*/) {
     if (from.answers().count(answer::pending) != 0)
         return;
     const std::optional<errc> cause = obstacle(from.answers());
-    error_code code = cause ? error_code{*cause} : error_code{};
+    const error_code code = cause ? error_code{*cause} : error_code{};
     report seen = describe(*nodes_, from, code);
     // Keys on a minority are no lease, unless other nodes may have forgotten theirs.
     if (from.answers().has_quorum(answer::absent))
