@@ -185,14 +185,14 @@ BOOST_AUTO_TEST_CASE(a_winner_that_dies_before_it_starts_leaves_the_tick_claimed
 }
 
 BOOST_AUTO_TEST_CASE(a_claim_that_lands_after_the_lock_has_passed_on_starts_no_run) {
-    terms.lease.ttl = 1s;
+    terms.lease.ttl = 200ms;
     client& slow = add_client({.node_timeout = 5s});
     const auto own = std::make_shared<core::job>(terms);
     const call awaiting = slow.submit(core::await_run_command{own});
     add_instance(-100ms);
     BOOST_TEST_REQUIRE(run_until([&] { return !own->value.empty(); }, 2min));
     cut_off(slow, {0, 1, 2});
-    run_for(3s);
+    run_for(500ms); // Too short for its terms to run out, which would also void its votes.
     cut_off(slow, {0, 1, 2}, false);
     run_for(5s);
     BOOST_TEST(runs.size() == 1U);
