@@ -109,7 +109,7 @@ std::vector<std::string> take_further_hosts(std::string& url) {
     const std::size_t authority = url.find("://") + 3;
     const std::size_t end = std::min(url.find_first_of("/?#", authority), url.size());
     const std::size_t at = url.rfind('@', end);
-    const std::size_t start = at != std::string::npos ? at + 1 : authority;
+    const std::size_t start = std::max(at + 1, authority); // No @ gives 0.
     std::vector<std::string> hosts;
     boost::split(hosts, url.substr(start, end - start), is_separator);
     std::erase(hosts, "");
@@ -165,7 +165,9 @@ void read_parameters(const boost::urls::url_view& url, core::node_address& addre
         } else if (name == "family") { // 0 allows both IPv4 and IPv6, as this library does.
             require(value == "0", "has ?family= other than 0; give an IP address to choose one");
         } else {
-            // After a sentinel_password, it may be the rest of that.
+            // After a sentinel_password, or before an @, it may be part of a password.
+            require(url.encoded_query().find('@') == std::string_view::npos,
+                    "has a ? before its @; in a password, write that as %3F");
             throw std::invalid_argument{
                 address.group ? "has a parameter other than sentinel_username and sentinel_password"
                               : fmt::format("has the parameter {:?}; only replicas is known, and "
@@ -183,7 +185,7 @@ core::node_address parse_address(const std::string& written) {
     const std::vector<std::string> further_hosts =
         has_sentinels ? take_further_hosts(text) : std::vector<std::string>{};
     const auto url = boost::urls::parse_uri(text);
-    require(url.has_value(), "is malformed");
+    require(url.has_value() && url->scheme().size() == text.find("://"), "is malformed");
     require(!url->has_fragment(), "has a #");
 
     std::string scheme = boost::to_lower_copy(std::string{url->scheme()});

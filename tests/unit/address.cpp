@@ -77,10 +77,11 @@ BOOST_AUTO_TEST_CASE(a_sentinel_address_keeps_its_hosts_together_in_a_list) {
 
 BOOST_AUTO_TEST_CASE(a_bad_sentinel_address_is_refused_without_being_shown) {
     for (const char* list :
-         {"redis+sentinel://:secret@a,b", "redis+sentinel://:secret@/m", "redis+sentinel://a,a/m",
-          "redis+sentinel://a/m/secret", "redis+sentinel://a/m?password=secret",
-          "redis+sentinel://a/m?replicas=1", "redis+sentinel://secret:1/secret@a/m",
-          "redis+sentinel://secret,secret@a/m", "redis+sentinel://a/m?sentinel_password=x,secret",
+         {"redis+sentinel://:secret@a,b", "a:secret@b?redis+sentinel://c",
+          "redis+sentinel://:secret@/m", "redis+sentinel://a,a/m", "redis+sentinel://a/m/secret",
+          "redis+sentinel://a/m?password=secret", "redis+sentinel://a/m?replicas=1",
+          "redis+sentinel://secret:1/secret@a/m", "redis+sentinel://secret,secret@a/m",
+          "redis+sentinel://a/m?sentinel_password=x,secret",
           "redis+sentinel://a/m?sentinel_password=x&secret", "unix+sentinel://a/m"}) {
         BOOST_TEST_INFO_SCOPE(list);
         BOOST_CHECK_EXCEPTION(parse_addresses(parse_nodes(list)), error, [](const error& refusal) {
@@ -138,6 +139,7 @@ BOOST_AUTO_TEST_CASE(a_list_as_people_write_it_works_like_the_clean_form) {
              {"redis://cache?db=2", "parameter \"db\""},
              {"redis://cache?family=6", "family"},
              {"redis://:my/secret@cache", "%2F"},
+             {"redis://:a@b?sentinel_secret=c@cache", "%3F"},
              {"redis://:my?secret@cache", "%3F"}}) {
         BOOST_CHECK_EXCEPTION(
             parse_addresses(parse_nodes(typed)), error, [wanted = cause](const error& refusal) {
