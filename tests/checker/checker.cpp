@@ -13,7 +13,9 @@ namespace {
 void check_overlap(const tenure& next, std::vector<const tenure*>& current, findings& found) {
     std::erase_if(current, [&](const tenure* each) { return each->until <= next.from; });
     const auto excludes = [&](const tenure* each) { return !each->shared || !next.shared; };
-    if (std::cmp_greater_equal(std::ranges::count_if(current, excludes), next.slots)) {
+    const auto differs = [&](const tenure* each) { return each->slots != next.slots; };
+    if (std::cmp_greater_equal(std::ranges::count_if(current, excludes), next.slots) ||
+        std::ranges::any_of(current, differs)) {
         const tenure& other = **std::ranges::find_if(current, excludes);
         const time until = std::min(next.until, other.until);
         found.violations.push_back(

@@ -62,12 +62,18 @@ call client::submit(core::command request) {
     return record;
 }
 
+call client::ask(std::string_view name, const acquire_options& options, bool wait) {
+    call made = submit(core::acquire_command{std::string{name}, options, wait});
+    made->options = options;
+    return made;
+}
+
 call client::acquire(std::string_view name, const acquire_options& options) {
-    return submit(core::acquire_command{std::string{name}, options, true});
+    return ask(name, options, true);
 }
 
 call client::try_acquire(std::string_view name, const acquire_options& options) {
-    return submit(core::acquire_command{std::string{name}, options, false});
+    return ask(name, options, false);
 }
 
 call client::acquire_all(std::vector<std::string> names, const acquire_options& options,
@@ -142,9 +148,13 @@ void client::step(const std::function<void(core::engine&)>& input) {
         call_record& record = *entry.mapped();
         static_cast<core::outcome&>(record) = std::move(result);
         record.completed_at = *now_;
+        if (audit != nullptr && record.lease)
+            audit->on_lease(entry.mapped());
         if (const auto then = std::exchange(record.then, nullptr))
             then(record);
     }
+    if (audit != nullptr)
+        audit->on_step();
     if (after_step)
         after_step();
 }

@@ -20,6 +20,9 @@ namespace redlock::sim {
 
 /// A call, and in time its outcome.
 struct call_record : core::outcome {
+    /// Of a call for one name.
+    std::optional<acquire_options> options{};
+
     time started_at{};
     std::optional<time> completed_at{};
     std::function<void(const call_record&)> then{};
@@ -33,6 +36,7 @@ using call = std::shared_ptr<call_record>;
 struct route {
     std::size_t server = 0;                        ///< Where new connections go.
     time latency = std::chrono::microseconds{500}; ///< Each way.
+    time notice_delay{};                           ///< On top of that.
     bool holds_requests = false;
     bool holds_replies = false;
     bool loses_notices = false;
@@ -67,6 +71,12 @@ public:
 
     /// What `lease::remaining` would say.
     [[nodiscard]] time remaining(const call& lease) const;
+
+    /// When that will be nothing, in true time.
+    [[nodiscard]] time valid_until(const call& lease) const {
+        return clock_.when(clock_.read(*now_) + remaining(lease));
+    }
+
     [[nodiscard]] bool valid(const call& lease) const { return remaining(lease) > time{}; }
 
     [[nodiscard]] node_state state_of(std::size_t node) const {
@@ -100,8 +110,22 @@ public:
 
     std::function<void()> after_step;
 
+    /// Sees all that happens in the process.
+    class observer {
+    public:
+        virtual void on_bytes(std::string_view bytes) = 0;
+        virtual void on_lease(const call& granted) = 0;
+        virtual void on_step() = 0;
+
+    protected:
+        ~observer() = default;
+    };
+
+    observer* audit = nullptr;
+
 private:
     [[nodiscard]] core::instant reading() const;
+    call ask(std::string_view name, const acquire_options& options, bool wait);
 
     const time* now_;
     std::vector<core::node_address> routed_;

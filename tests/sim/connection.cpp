@@ -82,13 +82,14 @@ void connection::serve() {
         (command[0].starts_with("EVAL") && command.size() > 3 &&
          command[1] != wire::scripts::probe.text && command[1] != wire::scripts::probe.digest))
         ++server_->lock_commands;
-    send(server_->redis().execute(command));
+    send(server_->intercept ? server_->intercept(command) : server_->redis().execute(command));
 }
 
 void connection::send(const resp::reply& whole) {
     std::string bytes = resp::encode(whole);
+    const time due = arrival() + (channel_.empty() ? time{} : path().notice_delay);
     replies_.push_back(
-        {arrival(), event::kind::bytes, path().tamper ? path().tamper(bytes) : std::move(bytes)});
+        {due, event::kind::bytes, path().tamper ? path().tamper(bytes) : std::move(bytes)});
 }
 
 bool connection::hear(const std::string& channel, const std::string& message) {
@@ -108,6 +109,8 @@ void connection::deliver() {
          replies_.pop_front())
         next.bytes += replies_.front().bytes;
 
+    if (client_->audit != nullptr)
+        client_->audit->on_bytes(next.bytes);
     client_->step([&](core::engine& engine) {
         if (next.what == event::kind::connected)
             engine.connected(link_, client_->ip(), std::nullopt);

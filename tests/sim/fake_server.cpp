@@ -103,8 +103,12 @@ void fake_server::copy_from(fake_server& master) {
     offset_ = master.offset_;
 }
 
-const fake_server::dataset& fake_server::keys() {
+void fake_server::drop_expired() {
     std::erase_if(keys_, [&](const auto& each) { return each.second.expires_at < now_; });
+}
+
+const fake_server::dataset& fake_server::keys() {
+    drop_expired();
     return keys_;
 }
 

@@ -51,6 +51,12 @@ public:
     /// The keys that have not expired.
     [[nodiscard]] const dataset& keys();
 
+    /// Null if it has expired.
+    [[nodiscard]] entry* find(const std::string& key);
+
+    /// As Redis does in the background. Otherwise a clock that steps back would revive them.
+    void drop_expired();
+
     [[nodiscard]] const std::string& run_id() const noexcept { return run_id_; }
 
     void restart(dataset snapshot = {});
@@ -75,8 +81,10 @@ public:
     std::size_t syncs = 0;
 
     /// Answers SENTINEL and CLUSTER.
-    std::function<resp::reply(const words&)> testify = [](const words&) {
-        return resp::error("ERR unknown command");
+    std::function<resp::reply(const words&)> testify = [](const words& command) {
+        return resp::error(command.front() == "CLUSTER"
+                               ? "ERR This instance has cluster support disabled"
+                               : "ERR unknown command");
     };
 
     /// An error for a command on these keys, if the cluster would not run it here.
@@ -92,7 +100,6 @@ private:
 
     resp::reply run(const words& command);
     resp::reply run_script(words command);
-    entry* find(const std::string& key);
     std::string new_id();
 
     resp::reply set(const words& command);

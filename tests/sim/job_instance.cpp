@@ -45,6 +45,7 @@ void job_instance::await_run() {
 }
 
 void job_instance::run(const call& lease) {
+    was_given_lost_lock_ = was_given_lost_lock_ || !process_->valid(lease);
     if (is_draining_ || !process_->valid(lease))
         return finish(lease, wire::stage::returned);
     process_->submit(core::note_run_command{job_, wire::stage::started});

@@ -28,6 +28,7 @@ public:
     void drain();
 
     [[nodiscard]] client& process() const noexcept { return *process_; }
+    [[nodiscard]] bool was_given_lost_lock() const noexcept { return was_given_lost_lock_; }
     [[nodiscard]] const core::job& state() const noexcept { return *job_; }
 
 private:
@@ -41,6 +42,7 @@ private:
     work body_;
     call awaiting_;
     bool is_draining_ = false;
+    bool was_given_lost_lock_ = false;
 };
 
 } // namespace redlock::sim

@@ -74,6 +74,16 @@ void replica_group::promote(std::size_t member) {
     redis.fail_back(redis.keys());
 }
 
+void replica_group::fail_over_and_back(std::size_t member, time lag) {
+    const std::size_t old = master();
+    cut(member);
+    all_->run_for(lag);
+    promote(member);
+    all_->nodes[old].redis().copy_from(all_->nodes[member].redis());
+    tell(old);
+    promote(old);
+}
+
 void replica_group::raise_epoch() {
     servers_[master()].believes.epoch = ++latest_.epoch;
 }
@@ -174,14 +184,15 @@ resp::reply replica_group::testimony_of(std::size_t node, const words& command) 
         return resp::text(address_of(node).host);
     if (command.at(2) != "locks")
         return resp::error("ERR No such master with that name");
+    const bool knows_peers = servers_[node].knows_peers;
     if (command[1] == "MASTER") {
         add_fields(fields, {"ip", address_of(named).host, "port", "6379", "config-epoch",
                             std::to_string(epoch), "num-other-sentinels",
-                            std::to_string(servers_.size() - members_ - 1)});
+                            std::to_string(knows_peers ? servers_.size() - members_ - 1 : 0)});
     }
     for (std::size_t other = members_; command[1] == "SENTINELS" && other != servers_.size();
          ++other) {
-        if (other != node)
+        if (other != node && knows_peers)
             add_fields(fields, {"ip", address_of(other).host, "port", "6379"});
     }
     return resp::array(std::move(fields));

@@ -45,12 +45,18 @@ public:
         servers_.at(member).believes = latest_ = {member, latest_.epoch + 1};
     }
 
+    /// The master is replaced by a member that lags this much, and at once replaces it again.
+    void fail_over_and_back(std::size_t member, time lag);
+
     /// The node learns who is master, and follows it if it holds data.
     void tell(std::size_t node);
     void tell_all();
 
     /// The master takes a higher epoch, as when a cluster gives it another slot.
     void raise_epoch();
+
+    /// As after SENTINEL RESET behind a partition: it knows of no other Sentinel.
+    void reset_sentinel(std::size_t node) { servers_.at(node).knows_peers = false; }
 
     /// Stops replication to and from a node. Its peers do not notice.
     void cut(std::size_t node, bool is_cut = true) { servers_.at(node).is_cut = is_cut; }
@@ -69,6 +75,7 @@ private:
     struct state {
         belief believes{};
         bool is_cut = false;
+        bool knows_peers = true;
 
         /// The lives of this server and of its master when their link was made.
         std::optional<std::pair<unsigned, unsigned>> link{};

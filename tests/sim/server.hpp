@@ -4,6 +4,7 @@
 #include "sim/fake_server.hpp"
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -58,6 +59,9 @@ public:
 
     drifting_clock clock{wall_origin};
     bool frozen = false;
+
+    /// If set, it gets the clients' commands in place of `redis().execute`.
+    std::function<resp::reply(const words&)> intercept;
 
     /// Commands received, probes excepted.
     std::size_t lock_commands = 0;

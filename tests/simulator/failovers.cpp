@@ -151,15 +151,8 @@ void failovers::take_over() {
 
 /// So quickly that no client need notice, and with the keys of a replica that lagged.
 void failovers::fail_back() {
-    const std::size_t old = group_->master();
-    const std::size_t next = some_replica();
     note("fail over and back");
-    group_->cut(next);
-    scene_->all.run_for(scene_->max_ttl);
-    group_->promote(next);
-    node(old).redis().copy_from(node(next).redis());
-    group_->tell(old);
-    group_->promote(old);
+    group_->fail_over_and_back(some_replica(), scene_->max_ttl);
 }
 
 void failovers::disturb_witnesses() {

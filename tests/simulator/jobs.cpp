@@ -3,6 +3,7 @@
 #include "simulator/simulation.hpp"
 
 #include "sim/job_instance.hpp"
+#include "simulator/released_instance.hpp"
 #include "support/dice.hpp"
 
 #include <spdlog/fmt/fmt.h>
@@ -29,15 +30,17 @@ public:
         all_.declared_replicas = 0;
         all_.jitter = [this] { return dice_.between(0s, 1ms); };
         for (server& node : all_.nodes)
-            node.clock.offset += dice_.between(-node_skew, node_skew);
+            node.clock.offset += has_old_instance_ ? 0s : dice_.between(-node_skew, node_skew);
         nodes_.resize(all_.nodes.size());
+        all_.run_for(dice_.between(0s, job_period));
+        first_deploy_ = all_.now();
         for (std::size_t place = 0; place != services_.size(); ++place)
             deploy(place);
     }
 
     checker::history run() {
         const auto calm = dice_.one_of<std::size_t>({1, 3, 6});
-        for (const time end = 10 * job_period; all_.now() < end; all_.run_for(100ms)) {
+        for (const time end = 5 * job_period; all_.now() < end; all_.run_for(100ms)) {
             // Most faults come around a tick, and some in the middle of its claim.
             const time phase = (wall_origin + all_.now() + node_skew) % job_period;
             if (dice_.one_in(calm * (phase < 3 * node_skew ? 25 : 200)))
@@ -48,6 +51,8 @@ public:
             if (!excused_.contains(tick))
                 record_.due_ticks.push_back(tick);
         }
+        if (std::ranges::any_of(instances_, &job_instance::was_given_lost_lock))
+            record_.complaints.emplace_back("a run was given a lock that had been lost");
         record_.length = all_.now();
         return std::move(record_);
     }
@@ -55,6 +60,7 @@ public:
 private:
     struct node_history {
         time forgot_at = -1h;
+        time is_well_until{};
         time is_well_from{};
         fake_server::dataset snapshot{};
     };
@@ -73,17 +79,45 @@ private:
     void deploy(std::size_t place) {
         client& process = all_.add_client({.max_ttl = 1s});
         process.wall_step = dice_.between(-1h, 1h) / dice_.one_of({1, 100, 10'000});
+        for (const time latency = dice_.one_of<time>({500us, 500us, 10ms}); route& path : process.routes)
+            path.latency = latency;
         const auto work = [this, name = process.ip()](std::chrono::sys_seconds tick) {
+            check_time_of(tick);
             record_.runs.push_back({name, all_.now(), number_of(tick)});
             return std::pair{dice_.between(0s, dice_.one_of<time>({2ms, 1500ms})),
                              dice_.one_in(4) ? wire::stage::failed : wire::stage::succeeded};
         };
-        job_instance& added = instances_.emplace_back(all_, process, job_every(job_period), work);
+        core::job terms = job_every(job_period);
+        terms.lease.ttl = ttl_;
+        job_instance& added = instances_.emplace_back(all_, process, std::move(terms), work);
         services_.at(place) = {&added, all_.now(), all_.now()};
         process.after_step = [this, place, &added, seen = std::string{}]() mutable {
-            if (std::exchange(seen, added.state().value) != added.state().value && dice_.one_in(4))
-                all_.after(dice_.between(0s, 2ms), [this, place] { strike_service(place, 5s); });
+            if (std::exchange(seen, added.state().value) != added.state().value)
+                on_claim(place, added.state().claimed.at);
         };
+    }
+
+    void on_claim(std::size_t place, std::chrono::sys_seconds tick) {
+        if (has_old_instance_ && dice_.one_in(2))
+            old_instance_.claim(tick);
+        if (!dice_.one_in(4))
+            return;
+        const time length = dice_.one_of<time>({2 * ttl_, 5s});
+        all_.after(dice_.between(0s, 2ms), [=, this] { strike_service(place, length); });
+    }
+
+    /// A node that has been away since before its clock reached the tick cannot have granted it.
+    void check_time_of(std::chrono::sys_seconds tick) {
+        std::size_t reached = 0;
+        for (std::size_t node = 0; node != nodes_.size(); ++node) {
+            const node_history& known = nodes_[node];
+            const time last_seen = all_.now() < known.is_well_from ? known.is_well_until : all_.now();
+            reached += all_.nodes[node].clock.read(last_seen) >= tick.time_since_epoch() ? 1U : 0U;
+        }
+        if (2 * reached <= nodes_.size())
+            record_.complaints.emplace_back("a tick ran before a quorum's clocks had reached it");
+        if (tick.time_since_epoch() + node_skew + 1s < wall_origin + first_deploy_)
+            record_.complaints.emplace_back("a tick ran that was due before the job was deployed");
     }
 
     void strike() {
@@ -110,10 +144,11 @@ private:
         node_history& known = nodes_[index];
         if (all_.now() < known.is_well_from)
             return;
-        const std::size_t kind = dice_.below(5);
+        const std::size_t kind = has_old_instance_ ? 0 : dice_.below(5);
         constexpr std::array names{"freeze", "crash", "restart", "restore", "flush"};
         length = kind < 2 ? length : 0s;
         note(fmt::format("{} {}", names.at(kind), index), length);
+        known.is_well_until = all_.now();
         known.is_well_from = all_.now() + length;
         if (kind == 0) {
             known.snapshot = node.redis().keys();
@@ -195,6 +230,15 @@ private:
     std::array<service, 3> services_{};
     std::deque<job_instance> instances_;
     checker::history record_;
+    time first_deploy_{};
+    time ttl_ = dice_.one_of({300ms, 1000ms});
+
+    /// Version 0.1.0 needs nodes that do not forget, and clocks that agree.
+    bool has_old_instance_ = dice_.one_in(3);
+    released_instance old_instance_{all_, dice_, [this](std::chrono::sys_seconds tick) {
+        record_.runs.push_back({"version 0.1.0", all_.now(), number_of(tick)});
+    }};
+
     std::set<std::int64_t> due_;
     std::set<std::int64_t> excused_;
 };

@@ -4,10 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <chrono>
-#include <functional>
 #include <iostream>
 #include <map>
+#include <vector>
 
 namespace redlock::sim {
 namespace {
@@ -28,64 +29,76 @@ void print_history(const checker::history& run) {
         fmt::print("{:.6f} to {}\n", seconds(from), text);
 }
 
+struct totals {
+    std::size_t runs = 0;
+    std::size_t leases = 0;
+    std::size_t faults = 0;
+    std::size_t failures = 0;
+    std::chrono::steady_clock::duration took{};
+};
+
+/// Returns whether the run was clean.
+bool run_seed(const scenario& chosen, std::uint64_t seed, bool verbose, totals& sum) {
+    const auto start = std::chrono::steady_clock::now();
+    const checker::history record = chosen.simulate(seed);
+    const checker::findings found = checker::check(record);
+    sum.took += std::chrono::steady_clock::now() - start;
+    ++sum.runs;
+    sum.leases += record.tenures.size() + record.runs.size();
+    sum.faults += record.faults.size();
+    if (verbose)
+        print_history(record);
+    if (found.violations.empty())
+        return true;
+    ++sum.failures;
+    std::cout << fmt::format("{}\n  To replay: ./dev simulate --scenario {} --seed {} --history\n",
+                             found.violations.front().text, chosen.name, seed)
+              << std::flush;
+    return false;
+}
+
 int run(int argc, char** argv) {
     std::uint64_t first = 1;
     std::uint64_t count = 1;
     double minutes = 0;
     std::size_t most_failures = 10;
     bool verbose = false;
-    bool failovers = false;
-    bool jobs = false;
+    std::vector<std::string> names;
+    for (const scenario& each : scenarios())
+        names.emplace_back(each.name);
     CLI::App options{"Runs the lock engine through seeded faults on a virtual clock."};
     options.add_option("--seed", first, "The first seed")->check(CLI::NonNegativeNumber);
-    auto* by_count =
-        options.add_option("--count", count, "How many seeds")->check(CLI::PositiveNumber);
-    options.add_option("--minutes", minutes, "Go on for this long")
+    auto* by_count = options.add_option("--count", count, "How many seeds of each scenario")
+                         ->check(CLI::PositiveNumber);
+    options.add_option("--minutes", minutes, "Go on for this long, with equal time for each scenario")
         ->check(CLI::Range(0.0, 1e6))
         ->excludes(by_count);
     options.add_option("--stop-after", most_failures, "Stop at this many failed seeds")
         ->check(CLI::PositiveNumber);
-    options.add_flag("--failovers", failovers,
-                     "Use a master with replicas, Sentinels or a cluster");
-    options.add_flag("--jobs", jobs, "Run a scheduled job instead of workers")
-        ->excludes("--failovers");
+    options.add_option("--scenario", names, "Only these")
+        ->delimiter(',')
+        ->check(CLI::IsMember(std::vector{names}));
     options.add_flag("--history", verbose, "Print every lease and fault");
     CLI11_PARSE(options, argc, argv);
 
-    std::function<checker::history(std::uint64_t)> run_seed = [&](std::uint64_t seed) {
-        return failovers ? simulate_failovers(seed) : simulate(seed);
+    std::map<const scenario*, totals> sums;
+    for (const std::string& name : names)
+        sums[&*std::ranges::find(scenarios(), name, &scenario::name)] = {};
+    const auto progress = [&](const auto& each) {
+        return minutes != 0 ? seconds(each.second.took) * static_cast<double>(sums.size()) / (60 * minutes)
+                            : static_cast<double>(each.second.runs) / static_cast<double>(count);
     };
-    std::string mode = failovers ? " --failovers" : "";
-    if (jobs) {
-        run_seed = simulate_job;
-        mode = " --jobs";
-    }
-    const auto start = std::chrono::steady_clock::now();
-    const auto elapsed = [&] { return seconds(std::chrono::steady_clock::now() - start); };
-    std::size_t seeds = 0;
     std::size_t failures = 0;
-    std::size_t leases = 0;
-    std::size_t due_ticks = 0;
-    std::size_t faults = 0;
-    for (; (seeds < count || elapsed() < 60 * minutes) && failures != most_failures; ++seeds) {
-        const checker::history record = run_seed(first + seeds);
-        leases += record.tenures.size() + record.runs.size();
-        due_ticks += record.due_ticks.size();
-        faults += record.faults.size();
-        if (verbose)
-            print_history(record);
-        const checker::findings found = checker::check(record);
-        if (!found.violations.empty()) {
-            ++failures;
-            std::cout << fmt::format("{}\n  To replay: ./dev simulate --seed {}{} --history\n",
-                                     found.violations.front().text, first + seeds, mode)
-                      << std::flush;
-        }
+    while (failures != most_failures) {
+        auto& next = *std::ranges::min_element(sums, {}, progress);
+        if (progress(next) >= 1)
+            break;
+        failures += run_seed(*next.first, first + next.second.runs, verbose, next.second) ? 0U : 1U;
     }
-    fmt::print("{} seeds from {}: {} leases, {} faults, {} failed seeds, in {:.0f} s\n", seeds,
-               first, leases, faults, failures, elapsed());
-    if (jobs)
-        fmt::print("{} ticks had to run\n", due_ticks);
+    for (const auto& [each, sum] : sums) {
+        fmt::print("{:<12}{:>7} runs,{:>9} leases,{:>8} faults,{:>3} failed, in {:.1f} s\n", each->name,
+                   sum.runs, sum.leases, sum.faults, sum.failures, seconds(sum.took));
+    }
     return failures == 0 ? 0 : 1;
 }
 

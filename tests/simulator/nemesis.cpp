@@ -11,6 +11,13 @@ using namespace std::chrono_literals;
 
 namespace {
 
+constexpr const char* marker = "__redlock__:marker";
+
+/// From this run of the server.
+bool has_marker(fake_server& redis) {
+    return redis.execute({"HGET", marker, "run_id"}).text == redis.run_id();
+}
+
 /// A client may list fewer nodes than there are.
 route& route_of(client& who, std::size_t node) {
     return who.routes[node % who.routes.size()];
@@ -23,6 +30,22 @@ nemesis::nemesis(scene& where, std::deque<worker>& workers)
       workers_{&workers},
       snapshots_(where.all.nodes.size()),
       longest_gap_{where.max_ttl * where.dice.one_of({1, 2, 4}) / 2} {
+    if (where.pace == pace::orderly) {
+        faults_ = {&nemesis::drain};
+        longest_gap_ = where.max_ttl / where.dice.one_of({1, 16});
+    } else {
+        choose_faults();
+    }
+    if (where.pace != pace::tight)
+        return;
+    where.on_release = [this, one_in = where.dice.one_of({4U, 16U, 64U})] {
+        if (!scene_->calm && scene_->dice.one_in(one_in))
+            scene_->all.after(scene_->dice.between(0s, scene_->usual_latency()), [this] { strike(); });
+    };
+}
+
+void nemesis::choose_faults() {
+    scene& where = *scene_;
     support::dice& dice = where.dice;
     const auto choose = [&](std::size_t one_in, std::initializer_list<fault> kinds) {
         for (const fault kind : kinds) {
@@ -31,29 +54,35 @@ nemesis::nemesis(scene& where, std::deque<worker>& workers)
         }
     };
     const auto uses = [&](fault kind) { return std::ranges::count(faults_, kind) != 0; };
-    choose(where.dissent == dissent::max_ttls ? 2 : 6,
+    choose(where.dissent == dissent::max_ttls ? 2 : 8,
            {&nemesis::crash, &nemesis::restart_from_snapshot, &nemesis::roll, &nemesis::flush,
             &nemesis::wipe, &nemesis::evict, &nemesis::fail_over});
     const bool nodes_forget = !faults_.empty();
+    if (!nodes_forget)
+        choose(2, {&nemesis::set_clocks_back});
     choose(5, {&nemesis::step_node_clock});
     // Once nodes forget their counters, fences need their clocks to be within max_ttl.
     if (nodes_forget && (uses(&nemesis::step_node_clock) || where.options.drift_factor > 0.01))
         where.has_fences = false;
 
+    const auto denials = dice.one_of({1U, 16U, 16U, 16U});
     for (server& node : where.all.nodes) {
         fake_server::configuration& config = node.redis().config;
         config.evicting = uses(&nemesis::evict);
         config.has_replicas = uses(&nemesis::fail_over);
         // The promise does not cover those two without INFO.
         config.info_denied = !config.evicting && !config.has_replicas && dice.one_in(16);
-        config.info_denied_to_scripts = dice.one_in(16);
+        config.info_denied_to_scripts = dice.one_in(denials);
     }
 
     faults_.push_back(where.needs_common_node() ? &nemesis::replace : &nemesis::partition);
     if (!where.needs_common_node())
         choose(3, {&nemesis::delay, &nemesis::reset});
+    choose(6, {&nemesis::delay_notices, &nemesis::hide_subscribers, &nemesis::drain});
     choose(3, {&nemesis::freeze, &nemesis::fill, &nemesis::lose_notices, &nemesis::flush_scripts,
                &nemesis::replace, &nemesis::pause, &nemesis::step_wall_clock});
+    if (!where.is_relaxed() && where.options.drift_factor <= 0.01 && !uses(&nemesis::pause))
+        least_step_ = where.max_ttl + where.node_timeout;
 }
 
 void nemesis::start() {
@@ -103,16 +132,21 @@ void nemesis::take_snapshots() {
         snapshots_[node] = scene_->all.nodes[node].redis().keys();
 }
 
+server& nemesis::forgetful(std::size_t node) {
+    scene_->audit.note_forgetting(node);
+    return scene_->all.nodes[node];
+}
+
 void nemesis::crash(const nodes& hit, worker&) {
     for (const std::size_t node : hit)
         scene_->all.nodes[node].kill();
-    heal_after("crash", hit, [this](std::size_t node) { scene_->all.nodes[node].restart(); });
+    heal_after("crash", hit, [this](std::size_t node) { forgetful(node).restart(); });
 }
 
 void nemesis::restart_from_snapshot(const nodes& hit, worker&) {
     note("restart from a snapshot", hit);
     for (const std::size_t node : hit)
-        scene_->all.nodes[node].restart(snapshots_[node]);
+        forgetful(node).restart(snapshots_[node]);
 }
 
 void nemesis::roll(const nodes& hit, worker&) {
@@ -120,19 +154,28 @@ void nemesis::roll(const nodes& hit, worker&) {
     note("rolling restart", hit, length);
     for (std::int64_t turn = 0; const std::size_t node : hit)
         scene_->all.after(length * ++turn / std::ssize(hit),
-                          [this, node] { scene_->all.nodes[node].restart(); });
+                          [this, node] { forgetful(node).restart(); });
 }
 
 void nemesis::flush(const nodes& hit, worker&) {
     note("flush", hit);
     for (const std::size_t node : hit)
-        scene_->all.nodes[node].redis().execute({"FLUSHALL"});
+        forgetful(node).redis().execute({"FLUSHALL"});
 }
 
+/// Perhaps by a script that deletes key after key, and has yet to reach the queues.
 void nemesis::wipe(const nodes& hit, worker&) {
     note("wipe", hit);
-    for (const std::size_t node : hit)
-        scene_->all.nodes[node].redis().wipe();
+    const bool is_whole = scene_->dice.one_in(2);
+    for (const std::size_t node : hit) {
+        if (!has_marker(scene_->all.nodes[node].redis()))
+            continue; // The promise does not cover a server's first handshakes.
+        fake_server& redis = forgetful(node).redis();
+        if (is_whole)
+            redis.wipe();
+        else
+            redis.execute({"DEL", marker, "lock", "other"});
+    }
 }
 
 void nemesis::evict(const nodes& hit, worker&) {
@@ -142,8 +185,8 @@ void nemesis::evict(const nodes& hit, worker&) {
              {"lock", "other", "pool:__slot__:0", "lock:__redlock__:queue",
               "lock:__redlock__:terms", "__redlock__:waiting", "__redlock__:marker",
               "__redlock__:fences", "__redlock__:group:", "pool"}) {
-            if (scene_->dice.one_in(2))
-                scene_->all.nodes[node].redis().evict(key);
+            if (scene_->dice.one_in(2) && scene_->all.nodes[node].redis().keys().contains(key))
+                forgetful(node).redis().evict(key);
         }
     }
 }
@@ -152,9 +195,10 @@ void nemesis::evict(const nodes& hit, worker&) {
 void nemesis::fail_over(const nodes& hit, worker&) {
     note("fail over", hit);
     for (const std::size_t node : hit) {
+        server& replaced = forgetful(node);
         if (scene_->dice.one_in(2))
-            scene_->all.nodes[node].restart();
-        scene_->all.nodes[node].redis().fail_back(snapshots_[node]);
+            replaced.restart();
+        replaced.redis().fail_back(snapshots_[node]);
     }
 }
 
@@ -208,6 +252,24 @@ void nemesis::lose_notices(const nodes& hit, worker& victim) {
                [&who](std::size_t node) { route_of(who, node).loses_notices = false; });
 }
 
+void nemesis::delay_notices(const nodes& hit, worker& victim) {
+    client& who = victim.process();
+    for (const std::size_t node : hit)
+        route_of(who, node).notice_delay = scene_->dice.between(0s, 30ms);
+    heal_after("late notices to " + who.ip() + " from", hit,
+               [&who](std::size_t node) { route_of(who, node).notice_delay = {}; });
+}
+
+/// As when they are on a replica: they hear what is published, and are not counted.
+void nemesis::hide_subscribers(const nodes& hit, worker&) {
+    const auto hide = [this](std::size_t node, bool are_hidden) {
+        scene_->all.nodes[node].redis().config.subscribers_elsewhere = are_hidden;
+    };
+    for (const std::size_t node : hit)
+        hide(node, true);
+    heal_after("uncounted subscribers", hit, [hide](std::size_t node) { hide(node, false); });
+}
+
 void nemesis::flush_scripts(const nodes& hit, worker&) {
     note("flush scripts", hit);
     for (const std::size_t node : hit)
@@ -218,6 +280,14 @@ void nemesis::replace(const nodes&, worker& victim) {
     const bool killed = !scene_->dice.one_in(3);
     note((killed ? "kill " : "close ") + victim.process().ip(), {});
     victim.stop(killed);
+    victim.start();
+}
+
+void nemesis::drain(const nodes&, worker& victim) {
+    if (victim.process().paused)
+        return;
+    note("drain " + victim.process().ip(), {});
+    victim.drain();
     victim.start();
 }
 
@@ -244,10 +314,12 @@ void nemesis::step_node_clock(const nodes& hit, worker&) {
     note(forward ? "step forward the clock of" : "step back the clock of", hit);
     for (const std::size_t index : hit) {
         server& node = scene_->all.nodes[index];
-        const std::string marker = "__redlock__:marker";
-        if (node.redis().execute({"HGET", marker, "run_id"}).text != node.redis().run_id())
+        if (!has_marker(node.redis()))
             continue;
-        node.clock.offset += forward ? scene_->dice.between(30s, 1h) : -scene_->max_ttl / 8;
+        if (forward)
+            forgetful(index).clock.offset += least_step_ * scene_->dice.one_of({1, 1, 100});
+        else
+            node.clock.offset -= scene_->max_ttl / 8;
         const std::int64_t now = node.clock.read(scene_->all.now()) / 1ms;
         if (forward) {
             const bool full = std::exchange(node.redis().config.full, false);
@@ -256,6 +328,13 @@ void nemesis::step_node_clock(const nodes& hit, worker&) {
             node.redis().config.full = full;
         }
     }
+}
+
+/// The fences that clients then propose are too low, and only the counters keep them in order.
+void nemesis::set_clocks_back(const nodes&, worker&) {
+    note("step back every node's clock", {});
+    for (server& node : scene_->all.nodes)
+        node.clock.offset -= scene_->max_ttl / 8;
 }
 
 } // namespace redlock::sim

@@ -30,7 +30,11 @@ private:
     time some_time();
     void heal_after(const std::string& what, const nodes& hit,
                     std::function<void(std::size_t)> heal);
+    void choose_faults();
     void take_snapshots();
+
+    /// A node that is about to lose keys.
+    server& forgetful(std::size_t node);
 
     void crash(const nodes& hit, worker&);
     void restart_from_snapshot(const nodes& hit, worker&);
@@ -45,17 +49,24 @@ private:
     void delay(const nodes& hit, worker& victim);
     void reset(const nodes& hit, worker& victim);
     void lose_notices(const nodes& hit, worker& victim);
+    void delay_notices(const nodes& hit, worker& victim);
+    void hide_subscribers(const nodes& hit, worker&);
     void flush_scripts(const nodes& hit, worker&);
     void replace(const nodes&, worker& victim);
+    void drain(const nodes&, worker& victim);
     void pause(const nodes&, worker& victim);
     void step_wall_clock(const nodes&, worker& victim);
     void step_node_clock(const nodes& hit, worker&);
+    void set_clocks_back(const nodes&, worker&);
 
     scene* scene_;
     std::deque<worker>* workers_;
     std::vector<fault> faults_;
     std::vector<fake_server::dataset> snapshots_;
     time longest_gap_;
+
+    /// The least step forward that a client can tell from a slow reply.
+    time least_step_ = std::chrono::seconds{30};
 };
 
 } // namespace redlock::sim

@@ -6,22 +6,23 @@ namespace redlock::sim {
 
 using namespace std::chrono_literals;
 
-scene::scene(std::uint64_t seed, bool restart_guard)
+scene::scene(std::uint64_t seed, bool restart_guard, sim::pace chosen)
     : dice{seed},
-      dissent{dice.one_in(2)
+      pace{chosen},
+      dissent{!is_relaxed() || dice.one_in(2)
                   ? dissent::none
                   : dice.one_of({dissent::one_more_node, dissent::max_ttls, dissent::wrong_lists})},
       all{node_count + (dissent == dissent::wrong_lists ? 2 : 0) +
           (dissent == dissent::one_more_node ? 1 : 0)},
-      max_ttl{dice.one_of({100ms, 100ms, 200ms, 200ms, 400ms, 400ms, 400ms, 3000ms})},
+      max_ttl{dice.one_of({100ms, 100ms, 200ms, 200ms, 400ms, 400ms, 400ms, is_relaxed() ? 3000ms : 200ms})},
       node_timeout{dice.one_of({40ms, 100ms, 300ms})},
       options{.max_ttl = max_ttl,
-              .drift_factor = dice.one_of({0.0, 0.01, 0.01, 0.2}),
+              .drift_factor = pace == pace::orderly ? 0 : dice.one_of({0.0, 0.01, 0.01, 0.2}),
               .node_timeout = node_timeout,
               .health_check_interval = dice.one_of({300ms, 1000ms}),
               .restart_guard = restart_guard},
       names{"lock"},
-      longest_latency_{dice.one_of({200us, 1000us, 4000us})} {
+      longest_latency_{dice.one_of({200us, 1000us, pace == pace::orderly ? 50us : 4000us})} {
     // The wait for witnesses is longer than most runs, which would leave the restart guard
     // untested.
     if (seed % 4 != 0)
@@ -29,7 +30,7 @@ scene::scene(std::uint64_t seed, bool restart_guard)
     choose_names_and_faults();
 }
 
-scene::scene(std::uint64_t seed, bool restart_guard, witness_kind kind)
+scene::scene(std::uint64_t seed, witness_kind kind)
     : dice{seed},
       dissent{dissent::none},
       node_count{2 + dice.below(3)},
@@ -38,14 +39,14 @@ scene::scene(std::uint64_t seed, bool restart_guard, witness_kind kind)
       declared_replicas{dice.one_in(2) ? std::optional{node_count - 1} : std::nullopt},
       max_ttl{dice.one_of({1s, 2s})},
       node_timeout{dice.one_of({100ms, 500ms})},
-      options{.max_ttl = max_ttl, .node_timeout = node_timeout, .restart_guard = restart_guard},
+      options{.max_ttl = max_ttl, .node_timeout = node_timeout},
       names{"lock"},
       longest_latency_{dice.one_of({200us, 4000us})} {
     choose_names_and_faults();
 }
 
 void scene::choose_names_and_faults() {
-    if (dice.one_in(4)) {
+    if (dice.one_in(pace == pace::orderly ? 2 : 4)) {
         names.emplace_back("other");
     } else if (dice.one_in(5)) {
         names = {"pool"};
@@ -54,10 +55,10 @@ void scene::choose_names_and_faults() {
     for (server& node : all.nodes)
         node.clock.fast_by_ppm = drift();
     for (const std::size_t node :
-         dice.sample(dice.one_in(8) ? dice.below(all.nodes.size() + 1) : 0, all.nodes.size()))
+         dice.sample(is_relaxed() && dice.one_in(8) ? dice.below(all.nodes.size() + 1) : 0, all.nodes.size()))
         all.nodes[node].redis().config.channels_denied = true;
     all.jitter = [this] {
-        return !calm && !needs_common_node() && dice.one_in(2000)
+        return !calm && !needs_common_node() && pace != pace::orderly && dice.one_in(2000)
                    ? dice.between(0s, max_ttl)
                    : dice.between(0s, longest_latency_ / 4);
     };
@@ -97,7 +98,9 @@ client& scene::new_client() {
     const drifting_clock clock{dice.between(0s, 1000h), drift()};
     client& added = group ? group->add_client(own, declared_replicas, clock)
                           : all.add_client(own, listed, clock);
-    added.wall_step = dice.one_in(4) ? dice.between(-24h, 24h) : 0s;
+    if (!group)
+        audit.watch(added, own);
+    added.wall_step = pace != pace::orderly && dice.one_in(4) ? dice.between(-24h, 24h) : 0s;
     for (route& path : added.routes)
         path.latency = usual_latency();
     return added;

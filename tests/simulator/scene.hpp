@@ -3,11 +3,13 @@
 #include "checker/history.hpp"
 #include "sim/replica_group.hpp"
 #include "sim/world.hpp"
+#include "simulator/auditor.hpp"
 #include "support/dice.hpp"
 
 #include <redlock/options.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,15 +25,24 @@ enum class dissent : std::uint8_t {
     wrong_lists,
 };
 
+/// How the workers of a run behave, and what befalls them.
+enum class pace : std::uint8_t {
+    relaxed, ///< Holds of any length, and faults at any time
+    tight,   ///< Holds of a few round trips, and faults inside the hand-offs
+    orderly, ///< Such holds with no fault, so that the order of the waiters can be judged
+};
+
 /// The shape of one run, all drawn from its seed, and its record.
 struct scene {
-    scene(std::uint64_t seed, bool restart_guard);
+    scene(std::uint64_t seed, bool restart_guard, sim::pace chosen);
 
     /// For a run on one master that fails over.
-    scene(std::uint64_t seed, bool restart_guard, witness_kind kind);
+    scene(std::uint64_t seed, witness_kind kind);
 
     /// With a clock that drifts as far as the options allow, and routes of differing lengths.
     client& new_client();
+
+    [[nodiscard]] bool is_relaxed() const noexcept { return pace == pace::relaxed; }
 
     /// Clients that disagree find that out only through a node that all reach, and that remembers.
     /// In such a run, no fault touches the network or the first node.
@@ -42,10 +53,11 @@ struct scene {
     time usual_latency();
 
     support::dice dice;
+    sim::pace pace = pace::relaxed;
     sim::dissent dissent;
 
     /// How many nodes the right list has. Any further servers are spares.
-    std::size_t node_count = 1 + dice.below(7);
+    std::size_t node_count = is_relaxed() ? 1 + dice.below(7) : dice.one_of({1U, 3U, 3U, 4U});
 
     world all;
     std::optional<replica_group> group;
@@ -59,11 +71,15 @@ struct scene {
     bool has_fences = dissent != dissent::wrong_lists;
 
     bool has_readers = dice.one_in(3);
-    bool has_lingering = dice.one_in(3);
+    bool has_lingering = dice.one_in(pace == pace::orderly ? 2 : 3);
 
     /// If not zero, the name "pool" is a semaphore.
     std::size_t slots = 0;
     checker::history record{};
+    auditor audit{all, record, pace == pace::orderly};
+
+    /// Is called when a worker releases.
+    std::function<void()> on_release = [] {};
 
     /// The latest export of each name. Any worker may try to adopt it, however stale it is.
     std::map<std::string, std::string> exports;

@@ -87,11 +87,11 @@ void start_workers(scene& run, std::deque<worker>& workers) {
 
 } // namespace
 
-checker::history simulate_failovers(std::uint64_t seed, bool restart_guard) {
+checker::history simulate_failovers(std::uint64_t seed) {
     constexpr std::array kinds{witness_kind::replicas, witness_kind::sentinels,
                                witness_kind::replicas, witness_kind::sentinels,
                                witness_kind::cluster_nodes};
-    scene run{seed, restart_guard, kinds.at(seed % kinds.size())};
+    scene run{seed, kinds.at(seed % kinds.size())};
     std::deque<worker> workers;
     failovers faults{run, workers};
     start_workers(run, workers);
@@ -111,20 +111,26 @@ checker::history simulate_failovers(std::uint64_t seed, bool restart_guard) {
     return std::move(run.record);
 }
 
-checker::history simulate(std::uint64_t seed, bool restart_guard) {
-    scene run{seed, restart_guard};
+checker::history simulate_workers(std::uint64_t seed, pace chosen, bool restart_guard) {
+    scene run{seed, restart_guard, chosen};
     std::deque<worker> workers;
     nemesis faults{run, workers};
     start_workers(run, workers);
 
     try {
         faults.start();
-        run.all.run_for(16 * run.max_ttl);
+        run.all.run_for((run.is_relaxed() ? 16 : 6) * run.max_ttl);
         run.calm = true;
+        run.audit.end_order();
         run.all.run_for(faults.longest_fault());
         if (run.dissent != dissent::none)
             agree(run, workers);
 
+        // A client that hears no recall must still let others have a lock that lingers.
+        if (run.has_lingering && run.dice.one_in(3)) {
+            for (route& path : workers.front().process().routes)
+                path.loses_notices = true;
+        }
         const std::vector<std::size_t> working = settle(run);
         demand_grants(run, workers);
         finish(run, workers, working);
@@ -132,6 +138,20 @@ checker::history simulate(std::uint64_t seed, bool restart_guard) {
         run.record.complaints.emplace_back(failure.what());
     }
     return std::move(run.record);
+}
+
+std::span<const scenario> scenarios() {
+    static constexpr std::array all{
+        scenario{"mixed", [](std::uint64_t seed) { return simulate_workers(seed, pace::relaxed); }},
+        scenario{"hand-offs", [](std::uint64_t seed) { return simulate_workers(seed, pace::tight); }},
+        scenario{"turns", [](std::uint64_t seed) { return simulate_workers(seed, pace::orderly); }},
+        scenario{"failovers", simulate_failovers},
+        scenario{"two-masters", simulate_two_masters},
+        scenario{"terms", simulate_terms},
+        scenario{"forgetting", simulate_forgetting},
+        scenario{"jobs", simulate_job},
+        scenario{"records", simulate_records}};
+    return all;
 }
 
 } // namespace redlock::sim

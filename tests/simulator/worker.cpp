@@ -15,6 +15,7 @@ worker::worker(scene& where, std::string label, std::string wanted)
 void worker::start() {
     process_ = &scene_->new_client();
     survivors_.push_back(process_);
+    habit_ = usual_options();
     process_->after_step = [this] { observe(); };
     later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
 }
@@ -41,6 +42,15 @@ void worker::stop(bool killed) {
         process_->submit(core::close_command{});
 }
 
+void worker::drain() {
+    ++life_;
+    process_->after_step = nullptr;
+    scene_->audit.note_drain(*process_);
+    process_->submit(core::drain_command{});
+    if (held_)
+        process_->release(end_hold());
+}
+
 void worker::later(time delay, std::function<void()> action) {
     scene_->all.after(delay, [this, life = life_, action = std::move(action)] {
         if (life == life_ && process_->paused)
@@ -57,17 +67,28 @@ void worker::upon(const call& pending, std::function<void()> action) {
     };
 }
 
-acquire_options worker::random_options() {
+acquire_options worker::usual_options() {
     support::dice& dice = scene_->dice;
-    const time max_ttl = scene_->max_ttl;
-    acquire_options options{.fence = scene_->has_fences && dice.one_in(2),
+    acquire_options options{.task = dice.one_in(8) ? "another task" : "",
+                            .fence = scene_->has_fences && dice.one_in(2),
                             .shared = scene_->slots == 0 && scene_->has_readers && dice.one_in(2)};
     if (scene_->slots != 0)
         options.slots = scene_->slots;
     if (scene_->has_lingering && scene_->slots == 0 && !options.shared && !dice.one_in(4))
-        options.linger = max_ttl * (dice.one_in(4) ? 0.05 : 2);
+        options.linger = scene_->max_ttl * (dice.one_in(4) ? 0.05 : 2);
+    return options;
+}
+
+acquire_options worker::random_options() {
+    support::dice& dice = scene_->dice;
+    const time max_ttl = scene_->max_ttl;
+    if (!scene_->is_relaxed() && (scene_->calm || !dice.one_in(8)))
+        return habit_;
+    acquire_options options = usual_options();
     if (scene_->calm || options.linger != interval{})
         return options;
+    if (options.slots && dice.one_in(8)) // A program that is wrong about the name.
+        options = {.slots = dice.one_in(2) ? std::nullopt : std::optional{scene_->slots + 1}};
     options.auto_renew = !dice.one_in(3);
     if (dice.one_in(4))
         options.ttl = dice.between(max_ttl / 8, max_ttl);
@@ -86,39 +107,50 @@ void worker::acquire() {
     support::dice& dice = scene_->dice;
     const acquire_options options = random_options();
     const call pending = ask(options);
+    if (!scene_->calm && options.fence && dice.one_in(8))
+        add_burst();
     if (!scene_->calm && dice.one_in(8))
         later(dice.between(0s, 10ms), [this, pending] { process_->cancel(pending); });
     for (std::size_t more = !scene_->calm && dice.one_in(4) ? 1 + dice.below(4) : 0; more != 0;
          --more)
         add_caller(dice.one_in(4) ? random_options() : options);
-    upon(pending, [this, weak = std::weak_ptr{pending}, shared = options.shared] {
+    upon(pending, [this, weak = std::weak_ptr{pending}, options] {
         if (const call ended = weak.lock(); ended->lease)
-            on_granted(ended, shared);
+            on_granted(ended, options);
         else
-            later(scene_->dice.between(1ms, scene_->max_ttl / 4), [this] { acquire(); });
+            later(scene_->dice.between(1ms, scene_->max_ttl / (scene_->is_relaxed() ? 4 : 16)), [this] { acquire(); });
     });
+}
+
+/// Many fenced calls at once go to the nodes in another way than a few.
+void worker::add_burst() {
+    for (int count = 0; count != 8; ++count) {
+        const call extra = process_->try_acquire(label_ + std::to_string(count), {.fence = true});
+        extra->then = [who = process_, weak = std::weak_ptr{extra}](const call_record&) {
+            who->release(weak.lock());
+        };
+    }
 }
 
 /// Another caller in the same process. It stands in its line, and gives up or holds for a moment.
 void worker::add_caller(const acquire_options& options) {
     const call extra = process_->acquire(wanted_, options);
     extra->then = [this, who = process_, weak = std::weak_ptr{extra},
-                   shared = options.shared](const call_record&) {
+                   options](const call_record&) {
         if (const call ended = weak.lock(); ended->lease)
-            hold_briefly(*who, ended, shared);
+            hold_briefly(*who, ended, options);
     };
     scene_->all.after(scene_->dice.between(0s, scene_->max_ttl),
                       [who = process_, extra] { who->cancel(extra); });
 }
 
-void worker::hold_briefly(client& who, const call& lease, bool shared) {
+void worker::hold_briefly(client& who, const call& lease, const acquire_options& options) {
     const time now = scene_->all.now();
     const time length = scene_->dice.between(0s, 4ms);
-    const time valid_until = who.clock().when(who.clock().read(now) + who.remaining(lease));
     if (who.valid(lease)) {
         scene_->record.tenures.push_back(
-            {"beside " + label_, wanted_, now, std::min(now + length, valid_until),
-             lease->lease->fence(wanted_), shared, std::max<std::size_t>(scene_->slots, 1)});
+            {"beside " + label_, wanted_, now, std::min(now + length, who.valid_until(lease)),
+             lease->lease->fence(wanted_), options.shared, options.slots.value_or(1)});
     }
     scene_->all.after(length, [&who, lease] { who.release(lease); });
 }
@@ -127,10 +159,10 @@ call worker::ask(const acquire_options& options) {
     support::dice& dice = scene_->dice;
     const bool wait = scene_->calm || !dice.one_in(3);
     names_ = {wanted_};
-    if (!scene_->calm && dice.one_in(40))
-        process_->submit(core::break_command{wanted_, {}});
-    if (!scene_->calm && scene_->exports.contains(wanted_) && options.linger == interval{} &&
-        dice.one_in(3))
+    if (!scene_->calm && dice.one_in(scene_->is_relaxed() ? 40 : 150))
+        scene_->audit.note_break(process_->submit(core::break_command{wanted_, {}}));
+    if (!scene_->calm && scene_->slots == 0 && scene_->exports.contains(wanted_) && options.linger == interval{} &&
+        dice.one_in(scene_->is_relaxed() ? 3 : 20))
         return process_->adopt(scene_->exports[wanted_], options);
     if (scene_->names.size() == 1 || !dice.one_in(3))
         return wait ? process_->acquire(wanted_, options) : process_->try_acquire(wanted_, options);
@@ -142,21 +174,25 @@ std::span<checker::tenure> worker::tenures() const {
     return std::span{scene_->record.tenures}.subspan(tenure_, names_.size());
 }
 
-void worker::on_granted(const call& lease, bool shared) {
+void worker::on_granted(const call& lease, const acquire_options& options) {
     const time now = scene_->all.now();
     held_ = lease;
     seen_invalid_ = false;
     tenure_ = scene_->record.tenures.size();
     for (const std::string& name : names_) {
         scene_->record.tenures.push_back({label_ + std::to_string(life_), name, now, now,
-                                          lease->lease->fence(name), shared,
-                                          std::max<std::size_t>(scene_->slots, 1)});
+                                          lease->lease->fence(name), options.shared, options.slots.value_or(1)});
     }
     upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
 
     const time max_ttl = scene_->max_ttl;
-    const time longest =
-        scene_->calm ? max_ttl / 4 : scene_->dice.one_of<time>({8ms, max_ttl / 8, 2 * max_ttl});
+    time longest = 8ms;
+    if (scene_->calm)
+        longest = max_ttl / 4;
+    else if (scene_->is_relaxed() || scene_->dice.one_in(50))
+        longest = scene_->dice.one_of<time>({8ms, max_ttl / 8, 2 * max_ttl});
+    else if (scene_->dice.one_in(2))
+        longest = 100us;
     work(now + scene_->dice.between(0s, longest));
 }
 
@@ -184,8 +220,7 @@ void worker::observe() {
         scene_->record.complaints.push_back(label_ + "'s lease became valid again");
     seen_invalid_ = left == time{};
     for (checker::tenure& each : tenures())
-        each.until = seen_invalid_ ? std::min(each.until, now)
-                                   : process_->clock().when(process_->clock().read(now) + left);
+        each.until = seen_invalid_ ? std::min(each.until, now) : process_->valid_until(held_);
 }
 
 void worker::on_loss_signal(std::size_t tenure) {
@@ -199,12 +234,17 @@ void worker::on_loss_signal(std::size_t tenure) {
         scene_->record.complaints.push_back(label_ + " was told of a loss after its validity");
 }
 
-void worker::release() {
+call worker::end_hold() {
     for (checker::tenure& each : tenures())
         each.until = std::min(each.until, scene_->all.now());
-    if (!scene_->calm && scene_->dice.one_in(8))
+    return std::exchange(held_, nullptr);
+}
+
+void worker::release() {
+    if (!scene_->calm && scene_->dice.one_in(scene_->is_relaxed() ? 8 : 200))
         return hand_over();
-    const call releasing = process_->release(std::exchange(held_, nullptr));
+    const call releasing = process_->release(end_hold());
+    scene_->on_release();
     if (scene_->dice.one_in(2))
         upon(releasing, [this] { rest(); });
     else
@@ -212,7 +252,7 @@ void worker::release() {
 }
 
 void worker::hand_over() {
-    const call exporting = process_->transfer(std::exchange(held_, nullptr), key_kind::exported);
+    const call exporting = process_->transfer(end_hold(), key_kind::exported);
     upon(exporting, [this, weak = std::weak_ptr{exporting}] {
         if (const call ended = weak.lock(); !ended->code)
             scene_->exports[wanted_] = ended->exported;
@@ -221,7 +261,7 @@ void worker::hand_over() {
 }
 
 void worker::rest() {
-    const bool is_eager = scene_->has_lingering && scene_->dice.one_in(2);
+    const bool is_eager = !scene_->is_relaxed() || (scene_->has_lingering && scene_->dice.one_in(2));
     later(scene_->dice.between(0s, is_eager ? 2ms : scene_->max_ttl / 4), [this] { acquire(); });
 }
 

@@ -31,6 +31,9 @@ public:
     /// Kills the process, or has it close its client with work under way.
     void stop(bool killed);
 
+    /// Has it take no more locks, and close once it has released those that it has.
+    void drain();
+
     /// Starts a new process.
     void start();
 
@@ -40,15 +43,18 @@ private:
     void upon(const call& pending, std::function<void()> action);
 
     void acquire();
+    acquire_options usual_options();
     acquire_options random_options();
+    void add_burst();
     void add_caller(const acquire_options& options);
-    void hold_briefly(client& who, const call& lease, bool shared);
+    void hold_briefly(client& who, const call& lease, const acquire_options& options);
     call ask(const acquire_options& options);
-    void on_granted(const call& lease, bool shared);
+    void on_granted(const call& lease, const acquire_options& options);
     void work(time until);
     [[nodiscard]] std::span<checker::tenure> tenures() const;
     void observe();
     void on_loss_signal(std::size_t tenure);
+    call end_hold();
     void release();
     void hand_over();
     void rest();
@@ -59,6 +65,9 @@ private:
     client* process_ = nullptr;
     std::vector<client*> survivors_;
     unsigned life_ = 0;
+
+    /// Unless the scene is relaxed, most of its calls have these. Only such calls take turns.
+    acquire_options habit_;
     call held_;
     std::vector<std::string> names_;
 
