@@ -39,6 +39,7 @@ add_library(redlock
   core/nodes/node_set.cpp
   core/nodes/node_status.cpp
   core/nodes/pipeline.cpp
+  core/nodes/places.cpp
   core/nodes/prober.cpp
   core/nodes/restart_guard.cpp
   core/nodes/subscriber.cpp

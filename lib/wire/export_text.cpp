@@ -1,6 +1,7 @@
 #include "wire/export_text.hpp"
 
 #include "wire/lock_value.hpp"
+#include "wire/numbers.hpp"
 
 #include <redlock/options.hpp>
 
@@ -11,7 +12,6 @@
 #include <boost/url/segments_view.hpp>
 #include <spdlog/fmt/fmt.h>
 
-#include <charconv>
 #include <vector>
 
 namespace redlock::wire {
@@ -37,8 +37,7 @@ std::optional<exported_lease> read_export(std::string_view text) {
         read_value(parts[4]).kind != key_kind::exported)
         return std::nullopt;
     exported_lease lease{parts[3], parts[4], !parts[2].starts_with("plain")};
-    const std::string slots = parts[2].substr(parts[2].find('.') + 1);
-    std::from_chars(slots.data(), slots.data() + slots.size(), lease.slots);
+    lease.slots = leading_number<std::size_t>(parts[2].substr(parts[2].find('.') + 1));
     if (lease.slots > max_slots ||
         (lease.slots != 0 && lease.name.find(slot_infix) == std::string::npos))
         return std::nullopt;

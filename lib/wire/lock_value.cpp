@@ -1,11 +1,12 @@
 #include "wire/lock_value.hpp"
 
+#include "wire/numbers.hpp"
+
 #include <cctz/time_zone.h>
 #include <spdlog/fmt/chrono.h>
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 namespace redlock::wire {
@@ -33,12 +34,6 @@ constexpr std::array<std::pair<key_kind, std::string_view>, 5> tags{
      {key_kind::exported, "redlock/1:exported "},
      {key_kind::record, "redlock/1:record "},
      {key_kind::tombstone, "redlock/1:tombstone "}}};
-
-std::int64_t read_number(std::string_view digits) {
-    std::int32_t number = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    return number;
-}
 
 system_clock::time_point read_time(const std::string& text) {
     using stored_time = std::chrono::sys_time<std::chrono::milliseconds>;
@@ -113,7 +108,7 @@ holder read_value(std::string_view value) {
     std::size_t slots = 0;
     if (value.starts_with(semaphore_tag)) { // Then come their number, and one holder's value.
         value.remove_prefix(semaphore_tag.size());
-        slots = static_cast<std::size_t>(read_number(value));
+        slots = static_cast<std::size_t>(leading_number<std::int32_t>(value));
         value.remove_prefix(value.find(' ') + 1);
     }
     const key_kind kind = kind_of(value);
@@ -126,7 +121,7 @@ holder read_value(std::string_view value) {
     result.slots = slots;
     result.host = host;
     result.ip = ip;
-    result.process_id = read_number(process_id);
+    result.process_id = leading_number<std::int32_t>(process_id);
     result.acquired_at = read_time(std::string{at});
     result.task = value;
     return result;

@@ -1,10 +1,9 @@
 #include "wire/recall.hpp"
 
 #include "wire/lock_value.hpp"
+#include "wire/numbers.hpp"
 
 #include <spdlog/fmt/fmt.h>
-
-#include <charconv>
 
 namespace redlock::wire {
 namespace {
@@ -39,10 +38,8 @@ std::optional<recall> read_recall(std::string_view message) {
     const std::size_t end = message.rfind(in_use_infix);
     if (end == std::string_view::npos)
         return std::nullopt;
-    const std::string_view address = after_last('@', message);
-    recall asked{0, std::string{message.substr(0, end)}, std::string{message}};
-    std::from_chars(address.data(), address.data() + address.size(), asked.call);
-    return asked;
+    return recall{leading_number<std::uint64_t>(after_last('@', message)),
+                  std::string{message.substr(0, end)}, std::string{message}};
 }
 
 } // namespace redlock::wire
