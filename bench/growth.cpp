@@ -4,6 +4,7 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <deque>
 #include <latch>
 #include <map>
 #include <mutex>
@@ -23,6 +24,9 @@ struct growth_shape {
 
     /// Whether another client has the locks at first. If not, the calls keep what they get.
     bool is_blocked = true;
+
+    /// Each is a scheduled job that ticks every second, instead.
+    bool has_jobs = false;
 };
 
 const std::map<std::string, growth_shape>& growth_shapes() {
@@ -34,6 +38,13 @@ const std::map<std::string, growth_shape>& growth_shapes() {
         {"turns", {.smaller_size = 10'000, .has_one_name = true}},
         {"owners", {.smaller_size = 10'000, .has_one_name = true, .has_owners = true}},
         {"readers", {.smaller_size = 10'000, .options = {.shared = true}, .has_one_name = true}},
+        {"jobs", {.smaller_size = 100, .is_blocked = false, .has_jobs = true}},
+        {"pool",
+         {.smaller_size = 1000,
+          .options = {.slots = 100},
+          .has_one_name = true,
+          .is_blocked = false}},
+        {"many-slots", {.smaller_size = 2500, .options = {.slots = 1024}, .has_one_name = true}},
         {"slots", {.smaller_size = 500, .options = {.slots = 100}, .has_one_name = true}}};
     return all;
 }
@@ -48,9 +59,13 @@ public:
             if (shape.has_owners)
                 options.owner.emplace();
             const auto keep = [this](error_code code, lease won) {
-                on_acquired(code, std::move(won));
+                on_ended(code, std::move(won));
             };
             const std::string name = prefix + (shape.has_one_name ? "" : std::to_string(number));
+            if (shape.has_jobs) {
+                start_job(locks, name);
+                continue;
+            }
             std::vector<std::string> names;
             while (shape.names_per_call > 1 && names.size() != shape.names_per_call)
                 names.push_back(fmt::format("{}:{}", name, names.size()));
@@ -67,18 +82,27 @@ public:
     std::size_t let_go() {
         const std::scoped_lock guard{mutex_};
         keeps_ = false;
+        std::ranges::for_each(jobs_, &scheduled_job::drain);
         for (const lease& each : std::exchange(leases_, {}))
             failures_ += each.valid() ? 0U : 1U;
         return failures_;
     }
 
 private:
-    void on_acquired(error_code code, lease won) {
+    void start_job(client& locks, const std::string& name) {
+        const auto nothing = [](const job_run&) -> boost::asio::awaitable<void> { co_return; };
+        jobs_.emplace_back(locks, name, "* * * * * *", nothing)
+            .async_run([this](const std::exception_ptr& failure) {
+                on_ended(failure ? error_code{errc::lost} : error_code{}, std::nullopt);
+            });
+    }
+
+    void on_ended(error_code code, std::optional<lease> won) {
         {
             const std::scoped_lock guard{mutex_};
             failures_ += code ? 1U : 0U;
-            if (keeps_ && !code)
-                leases_.push_back(std::move(won));
+            if (keeps_ && !code && won)
+                leases_.push_back(std::move(*won));
         }
         ended_.count_down();
     }
@@ -86,6 +110,7 @@ private:
     std::latch ended_;
     std::mutex mutex_;
     std::vector<lease> leases_;
+    std::deque<scheduled_job> jobs_;
     bool keeps_ = true;
     std::size_t failures_ = 0;
 };

@@ -13,8 +13,12 @@ void line::join(line_place& newcomer, bool may_get_turn) {
         has_served_ = newcomer.parked_ = newcomer.expects_queue = may_get_turn;
     } else {
         const line_place& last = places_.back();
-        newcomer.parked_ = !newcomer.can_share() || !last.can_share() || last.parked_ ||
-                           first().queues_ || newcomer.asked().can_follow(last.asked());
+        // More calls than there are slots could not all win, and each would search for one.
+        const std::size_t slots = newcomer.asked().slots;
+        const bool is_surplus = slots != 0 && arrivals_ + 1 - first().position_ >= slots;
+        newcomer.parked_ = is_surplus || !newcomer.can_share() || !last.can_share() ||
+                           last.parked_ || first().queues_ ||
+                           newcomer.asked().can_follow(last.asked());
     }
     places_.push_back(newcomer);
     newcomer.position_ = ++arrivals_;
