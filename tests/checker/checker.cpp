@@ -32,6 +32,7 @@ void check_tenures(std::vector<tenure> tenures, findings& found) {
         std::vector<const tenure*> current;
         std::uint64_t largest_fence = 0;
         std::uint64_t largest_exclusive_fence = 0;
+        std::map<time, std::uint64_t> largest_fence_by_time{{time::min(), 0}};
     };
     std::map<std::string, predecessors> by_name;
 
@@ -39,16 +40,18 @@ void check_tenures(std::vector<tenure> tenures, findings& found) {
     for (const tenure& next : tenures) {
         if (next.until <= next.from)
             continue; // It had ended by the time its worker heard of it.
-        auto& [current, largest, largest_exclusive] = by_name[next.name];
+        auto& [current, largest, largest_exclusive, largest_by_time] = by_name[next.name];
         check_overlap(next, current, found);
-        if (const std::uint64_t to_beat = next.shared ? largest_exclusive : largest;
-            next.fence != 0 && next.fence <= to_beat) {
+        std::uint64_t to_beat = next.shared ? largest_exclusive : largest;
+        if (next.slots > 1)
+            to_beat = std::prev(largest_by_time.lower_bound(next.asked_at))->second;
+        if (next.fence != 0 && next.fence <= to_beat) {
             found.violations.push_back(
                 {rule::rising_fences, next.from, next.from,
                  fmt::format("{} got fence {} for {} at {:.6f} s, after fence {}", next.worker,
                              next.fence, next.name, seconds(next.from), to_beat)});
         }
-        largest = std::max(largest, next.fence);
+        largest_by_time[next.from] = largest = std::max(largest, next.fence);
         largest_exclusive = std::max(largest_exclusive, next.shared ? 0 : next.fence);
     }
 }

@@ -29,6 +29,9 @@ struct tenure {
     /// How many exclusive tenures of the name may overlap.
     std::size_t slots = 1;
 
+    /// With several slots, its fence must beat only those of the tenures that began before this.
+    time asked_at = time::max();
+
     bool operator==(const tenure&) const = default;
 };
 

@@ -43,7 +43,8 @@ void auditor::watch(client& who, const client_options& options) {
 
 void auditor::complain(std::string_view what) {
     if (record_->complaints.empty())
-        record_->complaints.push_back(fmt::format("{}, at {:.6f} s", what, checker::seconds(all_->now())));
+        record_->complaints.push_back(
+            fmt::format("{}, at {:.6f} s", what, checker::seconds(all_->now())));
 }
 
 void auditor::note_forgetting(std::size_t node) {
@@ -106,7 +107,8 @@ void auditor::process::expect(bool holds, std::string_view otherwise) const {
 }
 
 bool auditor::process::is_quorum(const std::function<bool(std::size_t node)>& agrees) const {
-    return 2 * std::ranges::count_if(who_->routes, agrees, &route::server) > std::ssize(who_->routes);
+    return 2 * std::ranges::count_if(who_->routes, agrees, &route::server) >
+           std::ssize(who_->routes);
 }
 
 void auditor::process::on_bytes(std::string_view bytes) {
@@ -118,22 +120,24 @@ void auditor::process::on_bytes(std::string_view bytes) {
 }
 
 void auditor::process::on_step() {
-    std::erase_if(leases_, [&](const call& each) {
-        if (each->options && each->lease->loss())
-            owner_->grants_[std::string{each->lease->value()}].is_lost = true;
-        return !who_->valid(each);
+    std::erase_if(leases_, [&](const auto& each) {
+        const call& held = each.first;
+        if (held->options && held->lease->loss())
+            owner_->grants_[std::string{held->lease->value()}].is_lost = true;
+        return !who_->valid(held);
     });
-    for (const call& each : leases_) {
-        const time until = who_->valid_until(each);
+    for (std::pair<call, time>& each : leases_) {
+        const time earlier = std::exchange(each.second, who_->valid_until(each.first));
+        expect(earlier >= owner_->all_->now(), "has a lease that became valid again");
         expect(is_quorum([&](std::size_t node) {
-                   return owner_->backs(node, *each->lease, until, max_ttl_);
+                   return owner_->backs(node, *each.first->lease, each.second, max_ttl_);
                }),
                "has a lease that no quorum of trusted nodes backs to its end");
     }
 }
 
 void auditor::process::on_lease(const call& granted) {
-    leases_.push_back(granted);
+    leases_.emplace_back(granted, forever);
     const core::lease_state& lease = *granted->lease;
     if (lease.fence() != 0)
         check_fence(lease);
@@ -149,10 +153,23 @@ void auditor::process::on_lease(const call& granted) {
     grant& earlier = owner_->grants_[std::string{lease.value()}];
     if (asked.shared && owner_->checks_order_)
         check_order(granted);
-    if (earlier.first_at == forever)
+    if (earlier.first_at == forever) {
         earlier.first_at = owner_->all_->now();
-    else if (!asked.shared)
+        check_votes(lease, asked);
+    } else if (!asked.shared) {
         check_turn(granted, asked, earlier);
+    }
+}
+
+/// Only for a lease that cannot have had a later round, after which its first votes may be stale.
+void auditor::process::check_votes(const core::lease_state& lease, const acquire_options& asked) {
+    if (asked.fence || asked.slots || !asked.auto_renew || asked.linger != interval{})
+        return;
+    for (std::size_t node = 0; node != lease.votes().size(); ++node) {
+        expect(lease.votes()[node] != answer::granted ||
+                   owner_->backs(who_->routes[node].server, lease, owner_->all_->now(), max_ttl_),
+               "counted the vote of a node that lacks its key, or that it must not trust");
+    }
 }
 
 void auditor::process::check_turn(const call& granted, const acquire_options& asked,
@@ -167,20 +184,28 @@ void auditor::process::check_turn(const call& granted, const acquire_options& as
     if (asked.linger != interval{} && !recalled_ids_.contains(wire::id_of(granted->lease->value())))
         return;
     expect(granted->started_at <= earlier.first_at, "got a turn though it came after the grant");
-    expect(who_->clock().read(now) - who_->clock().read(earlier.first_at) <= core::tenure::longest_turns,
+    expect(who_->clock().read(now) - who_->clock().read(earlier.first_at) <=
+               core::tenure::longest_turns,
            "got a turn after the tenure was over");
 }
 
 void auditor::process::check_fence(const core::lease_state& lease) {
-    const words read{"HGET", "__redlock__:fences", std::to_string(wire::fence_counter(lease.key()))};
+    const words read{"HGET", "__redlock__:fences",
+                     std::to_string(wire::fence_counter(lease.key()))};
     expect(is_quorum([&](std::size_t node) {
                const resp::reply counter = owner_->all_->nodes[node].redis().execute(read);
                return owner_->nodes_[node].forgot_at != time::min() ||
                       std::stoull('0' + counter.text) >= lease.fence();
            }),
            "has a fence that no quorum has recorded");
-    const time lead = std::chrono::microseconds{lease.fence()} - (wall_origin + owner_->all_->now());
-    expect(!owner_->checks_order_ || lead < (max_ttl_ / 100) + 1ms,
+
+    // A fault may have set the clocks back since a counter was raised.
+    const time allowed = owner_->checks_order_ ? (max_ttl_ / 100) + 1ms : time{1min};
+    expect(std::ranges::any_of(owner_->all_->nodes,
+                               [&](const server& node) {
+                                   return std::chrono::microseconds{lease.fence()} <
+                                          node.clock.read(owner_->all_->now()) + allowed;
+                               }),
            "has a fence that is far ahead of the nodes' clocks");
 }
 

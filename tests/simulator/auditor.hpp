@@ -70,6 +70,7 @@ private:
         void on_step() override;
 
         void check_turn(const call& granted, const acquire_options& asked, const grant& earlier);
+        void check_votes(const core::lease_state& lease, const acquire_options& asked);
         void check_fence(const core::lease_state& lease);
         void check_order(const call& granted);
         void expect(bool holds, std::string_view otherwise) const;
@@ -79,7 +80,8 @@ private:
         client* who_;
         time max_ttl_;
         bool is_draining_ = false;
-        std::vector<call> leases_;
+        /// With the end of the validity that each last had.
+        std::vector<std::pair<call, time>> leases_;
         std::set<std::string, std::less<>> recalled_ids_;
     };
 

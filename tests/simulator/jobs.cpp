@@ -45,6 +45,8 @@ public:
             const time phase = (wall_origin + all_.now() + node_skew) % job_period;
             if (dice_.one_in(calm * (phase < 3 * node_skew ? 25 : 200)))
                 strike();
+            if (phase < 100ms && dice_.one_in(4))
+                strike_node(dice_.below(nodes_.size()), 2 * node_skew);
             note_due_tick();
         }
         for (const std::int64_t tick : due_) {
@@ -58,6 +60,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t pause = 2; ///< Among the kinds of `strike_service`.
+
     struct node_history {
         time forgot_at = -1h;
         time is_well_until{};
@@ -79,7 +83,8 @@ private:
     void deploy(std::size_t place) {
         client& process = all_.add_client({.max_ttl = 1s});
         process.wall_step = dice_.between(-1h, 1h) / dice_.one_of({1, 100, 10'000});
-        for (const time latency = dice_.one_of<time>({500us, 500us, 10ms}); route& path : process.routes)
+        for (const time latency = dice_.one_of<time>({500us, 500us, 10ms});
+             route & path : process.routes)
             path.latency = latency;
         const auto work = [this, name = process.ip()](std::chrono::sys_seconds tick) {
             check_time_of(tick);
@@ -100,10 +105,16 @@ private:
     void on_claim(std::size_t place, std::chrono::sys_seconds tick) {
         if (has_old_instance_ && dice_.one_in(2))
             old_instance_.claim(tick);
-        if (!dice_.one_in(4))
+        if (dice_.one_in(3)) { // It looks again only after the run, and after any loss of keys.
+            strike_service((place + 1) % services_.size(), 5s, pause);
+            if (dice_.one_in(2))
+                all_.after(100ms, [this] { strike_nodes(0s); });
+        }
+        if (!dice_.one_in(3))
             return;
         const time length = dice_.one_of<time>({2 * ttl_, 5s});
-        all_.after(dice_.between(0s, 2ms), [=, this] { strike_service(place, length); });
+        all_.after(dice_.between(0s, dice_.one_of({2ms, 50ms})),
+                   [=, this] { strike_service(place, length); });
     }
 
     /// A node that has been away since before its clock reached the tick cannot have granted it.
@@ -111,7 +122,8 @@ private:
         std::size_t reached = 0;
         for (std::size_t node = 0; node != nodes_.size(); ++node) {
             const node_history& known = nodes_[node];
-            const time last_seen = all_.now() < known.is_well_from ? known.is_well_until : all_.now();
+            const time last_seen =
+                all_.now() < known.is_well_from ? known.is_well_until : all_.now();
             reached += all_.nodes[node].clock.read(last_seen) >= tick.time_since_epoch() ? 1U : 0U;
         }
         if (2 * reached <= nodes_.size())
@@ -127,8 +139,12 @@ private:
             const std::size_t kind = dice_.below(4);
             for (const std::size_t place : dice_.sample(hits_all ? 3 : 1, services_.size()))
                 strike_service(place, length, kind);
-            return;
+        } else {
+            strike_nodes(length);
         }
+    }
+
+    void strike_nodes(time length) {
         const time gap = dice_.one_of<time>({0s, 1500ms});
         time delay{};
         for (const std::size_t node : dice_.sample(1 + dice_.below(nodes_.size()), nodes_.size()))
@@ -236,8 +252,9 @@ private:
     /// Version 0.1.0 needs nodes that do not forget, and clocks that agree.
     bool has_old_instance_ = dice_.one_in(3);
     released_instance old_instance_{all_, dice_, [this](std::chrono::sys_seconds tick) {
-        record_.runs.push_back({"version 0.1.0", all_.now(), number_of(tick)});
-    }};
+                                        record_.runs.push_back(
+                                            {"version 0.1.0", all_.now(), number_of(tick)});
+                                    }};
 
     std::set<std::int64_t> due_;
     std::set<std::int64_t> excused_;

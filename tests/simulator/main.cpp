@@ -70,7 +70,7 @@ int run(int argc, char** argv) {
     options.add_option("--seed", first, "The first seed")->check(CLI::NonNegativeNumber);
     auto* by_count = options.add_option("--count", count, "How many seeds of each scenario")
                          ->check(CLI::PositiveNumber);
-    options.add_option("--minutes", minutes, "Go on for this long, with equal time for each scenario")
+    options.add_option("--minutes", minutes, "Go on for this long")
         ->check(CLI::Range(0.0, 1e6))
         ->excludes(by_count);
     options.add_option("--stop-after", most_failures, "Stop at this many failed seeds")
@@ -82,11 +82,17 @@ int run(int argc, char** argv) {
     CLI11_PARSE(options, argc, argv);
 
     std::map<const scenario*, totals> sums;
-    for (const std::string& name : names)
-        sums[&*std::ranges::find(scenarios(), name, &scenario::name)] = {};
+    int shares = 0;
+    for (const scenario& each : scenarios()) {
+        if (std::ranges::count(names, each.name) != 0) {
+            sums[&each] = {};
+            shares += each.share;
+        }
+    }
     const auto progress = [&](const auto& each) {
-        return minutes != 0 ? seconds(each.second.took) * static_cast<double>(sums.size()) / (60 * minutes)
-                            : static_cast<double>(each.second.runs) / static_cast<double>(count);
+        return minutes != 0
+                   ? seconds(each.second.took) * shares / (60 * minutes * each.first->share)
+                   : static_cast<double>(each.second.runs) / static_cast<double>(count);
     };
     std::size_t failures = 0;
     while (failures != most_failures) {
@@ -96,8 +102,8 @@ int run(int argc, char** argv) {
         failures += run_seed(*next.first, first + next.second.runs, verbose, next.second) ? 0U : 1U;
     }
     for (const auto& [each, sum] : sums) {
-        fmt::print("{:<12}{:>7} runs,{:>9} leases,{:>8} faults,{:>3} failed, in {:.1f} s\n", each->name,
-                   sum.runs, sum.leases, sum.faults, sum.failures, seconds(sum.took));
+        fmt::print("{:<12}{:>7} runs,{:>9} leases,{:>8} faults,{:>3} failed, in {:.1f} s\n",
+                   each->name, sum.runs, sum.leases, sum.faults, sum.failures, seconds(sum.took));
     }
     return failures == 0 ? 0 : 1;
 }

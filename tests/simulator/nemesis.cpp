@@ -39,34 +39,52 @@ nemesis::nemesis(scene& where, std::deque<worker>& workers)
     if (where.pace != pace::tight)
         return;
     where.on_release = [this, one_in = where.dice.one_of({4U, 16U, 64U})] {
-        if (!scene_->calm && scene_->dice.one_in(one_in))
-            scene_->all.after(scene_->dice.between(0s, scene_->usual_latency()), [this] { strike(); });
+        if (scene_->dice.one_in(one_in))
+            strike_within(scene_->usual_latency());
     };
 }
 
+/// A tight run is short, so it has only a few kinds.
 void nemesis::choose_faults() {
-    scene& where = *scene_;
-    support::dice& dice = where.dice;
+    using self = nemesis;
+    support::dice& dice = scene_->dice;
     const auto choose = [&](std::size_t one_in, std::initializer_list<fault> kinds) {
         for (const fault kind : kinds) {
-            if (dice.one_in(one_in))
+            if (dice.one_in(scene_->is_relaxed() ? one_in : 10))
                 faults_.push_back(kind);
         }
     };
-    const auto uses = [&](fault kind) { return std::ranges::count(faults_, kind) != 0; };
-    choose(where.dissent == dissent::max_ttls ? 2 : 8,
-           {&nemesis::crash, &nemesis::restart_from_snapshot, &nemesis::roll, &nemesis::flush,
-            &nemesis::wipe, &nemesis::evict, &nemesis::fail_over});
+    choose(scene_->dissent == dissent::max_ttls ? 2 : 6,
+           {&self::crash, &self::restart_from_snapshot, &self::roll, &self::flush, &self::wipe,
+            &self::evict, &self::fail_over});
     const bool nodes_forget = !faults_.empty();
     if (!nodes_forget)
-        choose(2, {&nemesis::set_clocks_back});
-    choose(5, {&nemesis::step_node_clock});
+        choose(2, {&self::set_clocks_back, &self::set_clocks_back});
+    choose(5, {&self::step_node_clock});
     // Once nodes forget their counters, fences need their clocks to be within max_ttl.
-    if (nodes_forget && (uses(&nemesis::step_node_clock) || where.options.drift_factor > 0.01))
-        where.has_fences = false;
+    if (nodes_forget && (uses(&self::step_node_clock) || scene_->options.drift_factor > 0.01))
+        scene_->has_fences = false;
 
+    choose(3, {&self::freeze, &self::fill, &self::lose_notices, &self::flush_scripts,
+               &self::replace, &self::pause, &self::step_wall_clock});
+    choose(6, {&self::delay_notices, &self::hide_subscribers, &self::drain});
+    if (!scene_->needs_common_node())
+        choose(3, {&self::delay, &self::reset});
+    if (scene_->is_relaxed() || faults_.empty() || dice.one_in(3))
+        faults_.push_back(scene_->needs_common_node() ? &self::replace : &self::partition);
+    if (!scene_->is_relaxed() && scene_->options.drift_factor <= 0.01 && !uses(&self::pause))
+        least_step_ = scene_->max_ttl + scene_->node_timeout;
+    configure_nodes();
+}
+
+bool nemesis::uses(fault kind) const {
+    return std::ranges::count(faults_, kind) != 0;
+}
+
+void nemesis::configure_nodes() {
+    support::dice& dice = scene_->dice;
     const auto denials = dice.one_of({1U, 16U, 16U, 16U});
-    for (server& node : where.all.nodes) {
+    for (server& node : scene_->all.nodes) {
         fake_server::configuration& config = node.redis().config;
         config.evicting = uses(&nemesis::evict);
         config.has_replicas = uses(&nemesis::fail_over);
@@ -74,15 +92,6 @@ void nemesis::choose_faults() {
         config.info_denied = !config.evicting && !config.has_replicas && dice.one_in(16);
         config.info_denied_to_scripts = dice.one_in(denials);
     }
-
-    faults_.push_back(where.needs_common_node() ? &nemesis::replace : &nemesis::partition);
-    if (!where.needs_common_node())
-        choose(3, {&nemesis::delay, &nemesis::reset});
-    choose(6, {&nemesis::delay_notices, &nemesis::hide_subscribers, &nemesis::drain});
-    choose(3, {&nemesis::freeze, &nemesis::fill, &nemesis::lose_notices, &nemesis::flush_scripts,
-               &nemesis::replace, &nemesis::pause, &nemesis::step_wall_clock});
-    if (!where.is_relaxed() && where.options.drift_factor <= 0.01 && !uses(&nemesis::pause))
-        least_step_ = where.max_ttl + where.node_timeout;
 }
 
 void nemesis::start() {
@@ -94,9 +103,16 @@ void nemesis::start() {
     });
 }
 
+void nemesis::strike_within(time limit) {
+    scene_->all.after(scene_->dice.between(0s, limit), [this] {
+        if (!scene_->calm)
+            strike();
+    });
+}
+
 void nemesis::strike() {
     support::dice& dice = scene_->dice;
-    if (dice.one_in(3))
+    if (dice.one_in(scene_->is_relaxed() ? 3 : 2))
         take_snapshots();
     const std::size_t all = scene_->all.nodes.size();
     nodes hit =
@@ -108,6 +124,8 @@ void nemesis::strike() {
     worker& victim = holder != workers_->end() && dice.one_in(2)
                          ? *holder
                          : (*workers_)[dice.below(workers_->size())];
+    if (dice.one_in(3)) // Many a fault is harmless until a second one comes.
+        strike_within(scene_->max_ttl / 4);
     (this->*faults_[dice.below(faults_.size())])(hit, victim);
 }
 

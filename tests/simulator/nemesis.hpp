@@ -25,12 +25,15 @@ private:
     using fault = void (nemesis::*)(const std::vector<std::size_t>& nodes, worker& victim);
     using nodes = std::vector<std::size_t>;
 
+    void strike_within(time limit);
     void strike();
     void note(const std::string& what, const nodes& hit, time length = {});
     time some_time();
     void heal_after(const std::string& what, const nodes& hit,
                     std::function<void(std::size_t)> heal);
     void choose_faults();
+    [[nodiscard]] bool uses(fault kind) const;
+    void configure_nodes();
     void take_snapshots();
 
     /// A node that is about to lose keys.

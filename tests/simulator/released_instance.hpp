@@ -10,7 +10,8 @@
 namespace redlock::sim {
 
 /// Does on the nodes what an instance of version 0.1.0 does for a tick of `job_every`. It takes the
-/// record's key as a lock, turns that into the record, and writes no journal.
+/// record's key as a lock, and then the job's. It turns the first into the record, and writes no
+/// journal.
 class released_instance {
 public:
     using work = std::function<void(std::chrono::sys_seconds tick)>;
@@ -22,7 +23,11 @@ public:
     void claim(std::chrono::sys_seconds tick);
 
 private:
-    void decide(std::chrono::sys_seconds tick, const std::string& key);
+    void lock_job(std::chrono::sys_seconds tick, time deadline);
+    [[nodiscard]] bool holds(const std::string& key) const;
+
+    /// Runs the command on each node where the key has its value.
+    void replace(const std::string& key, const words& command) const;
 
     world* all_;
     support::dice* dice_;

@@ -14,7 +14,8 @@ scene::scene(std::uint64_t seed, bool restart_guard, sim::pace chosen)
                   : dice.one_of({dissent::one_more_node, dissent::max_ttls, dissent::wrong_lists})},
       all{node_count + (dissent == dissent::wrong_lists ? 2 : 0) +
           (dissent == dissent::one_more_node ? 1 : 0)},
-      max_ttl{dice.one_of({100ms, 100ms, 200ms, 200ms, 400ms, 400ms, 400ms, is_relaxed() ? 3000ms : 200ms})},
+      max_ttl{dice.one_of(
+          {100ms, 100ms, 200ms, 200ms, 400ms, 400ms, 400ms, is_relaxed() ? 3000ms : 200ms})},
       node_timeout{dice.one_of({40ms, 100ms, 300ms})},
       options{.max_ttl = max_ttl,
               .drift_factor = pace == pace::orderly ? 0 : dice.one_of({0.0, 0.01, 0.01, 0.2}),
@@ -25,7 +26,7 @@ scene::scene(std::uint64_t seed, bool restart_guard, sim::pace chosen)
       longest_latency_{dice.one_of({200us, 1000us, pace == pace::orderly ? 50us : 4000us})} {
     // The wait for witnesses is longer than most runs, which would leave the restart guard
     // untested.
-    if (seed % 4 != 0)
+    if (seed % 4 != 0 || !is_relaxed())
         all.declared_replicas = 0;
     choose_names_and_faults();
 }
@@ -55,7 +56,8 @@ void scene::choose_names_and_faults() {
     for (server& node : all.nodes)
         node.clock.fast_by_ppm = drift();
     for (const std::size_t node :
-         dice.sample(is_relaxed() && dice.one_in(8) ? dice.below(all.nodes.size() + 1) : 0, all.nodes.size()))
+         dice.sample(is_relaxed() && dice.one_in(8) ? dice.below(all.nodes.size() + 1) : 0,
+                     all.nodes.size()))
         all.nodes[node].redis().config.channels_denied = true;
     all.jitter = [this] {
         return !calm && !needs_common_node() && pace != pace::orderly && dice.one_in(2000)

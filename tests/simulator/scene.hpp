@@ -73,6 +73,13 @@ struct scene {
     bool has_readers = dice.one_in(3);
     bool has_lingering = dice.one_in(pace == pace::orderly ? 2 : 3);
 
+    /// Unless it is relaxed: how long most holds are at most, and whether only the first worker
+    /// is eager, so that a lock gets to linger.
+    time usual_hold =
+        dice.one_of<time>({std::chrono::microseconds{100}, std::chrono::milliseconds{8},
+                           std::chrono::milliseconds{40}});
+    bool has_favourite = has_lingering && dice.one_in(2);
+
     /// If not zero, the name "pool" is a semaphore.
     std::size_t slots = 0;
     checker::history record{};

@@ -119,7 +119,12 @@ checker::history simulate_workers(std::uint64_t seed, pace chosen, bool restart_
 
     try {
         faults.start();
-        run.all.run_for((run.is_relaxed() ? 16 : 6) * run.max_ttl);
+        if (run.is_relaxed())
+            run.all.run_for(16 * run.max_ttl);
+        else
+            run.all.run_until([&] { return run.record.tenures.size() > 200; }, 4 * run.max_ttl);
+        if (!run.is_relaxed() && !run.dice.one_in(4)) // The rest would take most of the time.
+            return std::move(run.record);
         run.calm = true;
         run.audit.end_order();
         run.all.run_for(faults.longest_fault());
@@ -142,15 +147,18 @@ checker::history simulate_workers(std::uint64_t seed, pace chosen, bool restart_
 
 std::span<const scenario> scenarios() {
     static constexpr std::array all{
-        scenario{"mixed", [](std::uint64_t seed) { return simulate_workers(seed, pace::relaxed); }},
-        scenario{"hand-offs", [](std::uint64_t seed) { return simulate_workers(seed, pace::tight); }},
-        scenario{"turns", [](std::uint64_t seed) { return simulate_workers(seed, pace::orderly); }},
-        scenario{"failovers", simulate_failovers},
-        scenario{"two-masters", simulate_two_masters},
-        scenario{"terms", simulate_terms},
-        scenario{"forgetting", simulate_forgetting},
-        scenario{"jobs", simulate_job},
-        scenario{"records", simulate_records}};
+        scenario{"mixed", 3,
+                 [](std::uint64_t seed) { return simulate_workers(seed, pace::relaxed); }},
+        scenario{"hand-offs", 6,
+                 [](std::uint64_t seed) { return simulate_workers(seed, pace::tight); }},
+        scenario{"turns", 3,
+                 [](std::uint64_t seed) { return simulate_workers(seed, pace::orderly); }},
+        scenario{"failovers", 1, simulate_failovers},
+        scenario{"two-masters", 3, simulate_two_masters},
+        scenario{"terms", 1, simulate_terms},
+        scenario{"forgetting", 1, simulate_forgetting},
+        scenario{"jobs", 3, simulate_job},
+        scenario{"records", 1, simulate_records}};
     return all;
 }
 

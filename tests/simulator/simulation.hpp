@@ -12,6 +12,7 @@ namespace redlock::sim {
 /// A family of runs. The same seed always gives the same history.
 struct scenario {
     std::string_view name;
+    int share; ///< Of the time of a timed run.
     checker::history (*simulate)(std::uint64_t seed);
 };
 

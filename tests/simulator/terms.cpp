@@ -33,6 +33,8 @@ private:
         for (int turn = 0; turn != 8; ++turn) {
             if (running_.size() < 2 || (running_.size() < 4 && dice_.one_in(2)))
                 add_client(some_list(), dice_.one_of({500ms, 500ms, 3000ms}));
+            else if (dice_.one_in(3))
+                replace_all();
             else
                 disturb(dice_.below(running_.size()));
             all_.run_for(dice_.between(0s, dice_.one_of<time>({5ms, 2s, 5s})));
@@ -77,6 +79,25 @@ private:
             path.latency = dice_.one_of<time>({500us, 500us, 20ms});
         running_.push_back(&added);
         return rivals_.add(added, max_ttl);
+    }
+
+    /// A new client comes just as the others have closed, or while they are paused.
+    void replace_all() {
+        const std::vector<client*> old = std::exchange(running_, {});
+        const bool come_back = dice_.one_in(2);
+        rivals_.note(come_back ? "pause all" : "close all");
+        for (client* each : old) {
+            each->paused = come_back;
+            if (!come_back)
+                each->submit(core::close_command{});
+        }
+        all_.run_for(dice_.between(0s, come_back ? 5000ms : 100ms));
+        add_client(some_list(), 500ms);
+        all_.run_for(dice_.between(0s, 2s));
+        for (client* each : old)
+            each->paused = false;
+        if (come_back)
+            running_.insert(running_.end(), old.begin(), old.end());
     }
 
     void disturb(std::size_t place) {

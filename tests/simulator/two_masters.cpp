@@ -74,8 +74,11 @@ private:
     }
 
     void split(client& stayer, time longest_ttl) {
+        const auto odds = dice_.one_of({2U, 8U});
         for (std::size_t node = 0; node != stays_.size(); ++node) {
-            stays_[node] = node == 0 || (node != 1 && dice_.one_in(node == members_ ? 2 : 4));
+            const bool is_first_of_its_kind = node == 2 || node == members_;
+            stays_[node] =
+                node == 0 || (node != 1 && dice_.one_in(is_first_of_its_kind ? 2 : odds));
             group_.cut(node, stays_[node]);
         }
         rivals_.note("partition");
@@ -125,12 +128,13 @@ private:
         all_.run_for(dice_.between(1s, 2s));
         rivals_.note("migrate, and abort that");
         group_.start_migration();
-        all_.run_for(dice_.between(450ms, 1s));
+        all_.run_for(dice_.between(1100ms, 1500ms));
         group_.abort_migration();
     }
 
     support::dice dice_;
-    witness_kind kind_ = dice_.one_of({replicas, replicas, sentinels, sentinels, sentinels, cluster_nodes});
+    witness_kind kind_ =
+        dice_.one_of({replicas, replicas, sentinels, sentinels, sentinels, cluster_nodes});
     std::size_t members_ = 2 + dice_.below(3);
     world all_{members_ + (kind_ == replicas ? 0 : 3)};
     replica_group group_{all_, kind_, members_};

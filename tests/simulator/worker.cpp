@@ -17,7 +17,8 @@ void worker::start() {
     survivors_.push_back(process_);
     habit_ = usual_options();
     process_->after_step = [this] { observe(); };
-    later(scene_->dice.between(0s, scene_->max_ttl / 4), [this] { acquire(); });
+    later(scene_->dice.between(0s, scene_->is_relaxed() ? scene_->max_ttl / 4 : 2ms),
+          [this] { acquire(); });
 }
 
 bool worker::finished() const {
@@ -114,55 +115,57 @@ void worker::acquire() {
     for (std::size_t more = !scene_->calm && dice.one_in(4) ? 1 + dice.below(4) : 0; more != 0;
          --more)
         add_caller(dice.one_in(4) ? random_options() : options);
+    if (!scene_->calm && dice.one_in(4))
+        later(dice.between(0s, scene_->usual_hold), [this, options] { add_caller(options); });
     upon(pending, [this, weak = std::weak_ptr{pending}, options] {
         if (const call ended = weak.lock(); ended->lease)
             on_granted(ended, options);
         else
-            later(scene_->dice.between(1ms, scene_->max_ttl / (scene_->is_relaxed() ? 4 : 16)), [this] { acquire(); });
+            later(scene_->dice.between(1ms, scene_->max_ttl / (scene_->is_relaxed() ? 4 : 16)),
+                  [this] { acquire(); });
     });
 }
 
 /// Many fenced calls at once go to the nodes in another way than a few.
 void worker::add_burst() {
-    for (int count = 0; count != 8; ++count) {
-        const call extra = process_->try_acquire(label_ + std::to_string(count), {.fence = true});
-        extra->then = [who = process_, weak = std::weak_ptr{extra}](const call_record&) {
-            who->release(weak.lock());
-        };
-    }
+    for (const char* name : {"0", "1", "2", "3", "4", "5", "6", "7"})
+        hold_briefly(process_->try_acquire(name, {.fence = true}), name);
 }
 
 /// Another caller in the same process. It stands in its line, and gives up or holds for a moment.
 void worker::add_caller(const acquire_options& options) {
+    if (scene_->calm)
+        return;
     const call extra = process_->acquire(wanted_, options);
-    extra->then = [this, who = process_, weak = std::weak_ptr{extra},
-                   options](const call_record&) {
-        if (const call ended = weak.lock(); ended->lease)
-            hold_briefly(*who, ended, options);
-    };
+    hold_briefly(extra, wanted_);
     scene_->all.after(scene_->dice.between(0s, scene_->max_ttl),
                       [who = process_, extra] { who->cancel(extra); });
 }
 
-void worker::hold_briefly(client& who, const call& lease, const acquire_options& options) {
-    const time now = scene_->all.now();
-    const time length = scene_->dice.between(0s, 4ms);
-    if (who.valid(lease)) {
+void worker::hold_briefly(const call& pending, const std::string& name) {
+    pending->then = [this, who = process_, weak = std::weak_ptr{pending},
+                     name](const call_record&) {
+        const call lease = weak.lock();
+        if (!lease->lease)
+            return;
+        const acquire_options& options = lease->options.value();
+        const time now = scene_->all.now();
+        const time length = scene_->dice.between(0s, std::min<time>(scene_->usual_hold, 4ms));
         scene_->record.tenures.push_back(
-            {"beside " + label_, wanted_, now, std::min(now + length, who.valid_until(lease)),
-             lease->lease->fence(wanted_), options.shared, options.slots.value_or(1)});
-    }
-    scene_->all.after(length, [&who, lease] { who.release(lease); });
+            {"beside " + label_, name, now, std::min(now + length, who->valid_until(lease)),
+             lease->lease->fence(), options.shared, options.slots.value_or(1), lease->started_at});
+        scene_->all.after(length, [who, lease] { who->release(lease); });
+    };
 }
 
 call worker::ask(const acquire_options& options) {
     support::dice& dice = scene_->dice;
     const bool wait = scene_->calm || !dice.one_in(3);
     names_ = {wanted_};
-    if (!scene_->calm && dice.one_in(scene_->is_relaxed() ? 40 : 150))
+    if (!scene_->calm && dice.one_in(scene_->is_relaxed() || scene_->has_favourite ? 40 : 200))
         scene_->audit.note_break(process_->submit(core::break_command{wanted_, {}}));
-    if (!scene_->calm && scene_->slots == 0 && scene_->exports.contains(wanted_) && options.linger == interval{} &&
-        dice.one_in(scene_->is_relaxed() ? 3 : 20))
+    if (!scene_->calm && scene_->slots == 0 && scene_->exports.contains(wanted_) &&
+        options.linger == interval{} && dice.one_in(scene_->is_relaxed() ? 3 : 20))
         return process_->adopt(scene_->exports[wanted_], options);
     if (scene_->names.size() == 1 || !dice.one_in(3))
         return wait ? process_->acquire(wanted_, options) : process_->try_acquire(wanted_, options);
@@ -181,18 +184,17 @@ void worker::on_granted(const call& lease, const acquire_options& options) {
     tenure_ = scene_->record.tenures.size();
     for (const std::string& name : names_) {
         scene_->record.tenures.push_back({label_ + std::to_string(life_), name, now, now,
-                                          lease->lease->fence(name), options.shared, options.slots.value_or(1)});
+                                          lease->lease->fence(name), options.shared,
+                                          options.slots.value_or(1), lease->started_at});
     }
     upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
 
     const time max_ttl = scene_->max_ttl;
-    time longest = 8ms;
+    time longest = scene_->usual_hold;
     if (scene_->calm)
         longest = max_ttl / 4;
-    else if (scene_->is_relaxed() || scene_->dice.one_in(50))
+    else if (scene_->is_relaxed() || scene_->dice.one_in(100))
         longest = scene_->dice.one_of<time>({8ms, max_ttl / 8, 2 * max_ttl});
-    else if (scene_->dice.one_in(2))
-        longest = 100us;
     work(now + scene_->dice.between(0s, longest));
 }
 
@@ -261,8 +263,14 @@ void worker::hand_over() {
 }
 
 void worker::rest() {
-    const bool is_eager = !scene_->is_relaxed() || (scene_->has_lingering && scene_->dice.one_in(2));
-    later(scene_->dice.between(0s, is_eager ? 2ms : scene_->max_ttl / 4), [this] { acquire(); });
+    time longest = std::min<time>(scene_->usual_hold, 2ms);
+    if (scene_->is_relaxed() && (!scene_->has_lingering || scene_->dice.one_in(2)))
+        longest = scene_->max_ttl / 4;
+    else if (scene_->has_favourite && label_ != "A" && !scene_->calm)
+        longest = 4 * scene_->max_ttl;
+    else if (scene_->calm)
+        longest = 2ms;
+    later(scene_->dice.between(0s, longest), [this] { acquire(); });
 }
 
 } // namespace redlock::sim

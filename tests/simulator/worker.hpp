@@ -47,7 +47,7 @@ private:
     acquire_options random_options();
     void add_burst();
     void add_caller(const acquire_options& options);
-    void hold_briefly(client& who, const call& lease, const acquire_options& options);
+    void hold_briefly(const call& pending, const std::string& name);
     call ask(const acquire_options& options);
     void on_granted(const call& lease, const acquire_options& options);
     void work(time until);

@@ -54,6 +54,16 @@ BOOST_AUTO_TEST_CASE(readers_may_overlap_each_other_and_no_writer) {
     BOOST_TEST(check(run).count(rule::rising_fences) == 1U);
 }
 
+BOOST_AUTO_TEST_CASE(a_slots_fence_must_beat_those_granted_before_it_was_asked_for) {
+    const auto faults_if_asked_at = [](time asked_at) {
+        return check({.tenures = {{"A", "pool", 2s, 3s, 9, false, 2, 1s},
+                                  {"B", "pool", 4s, 5s, 8, false, 2, asked_at}}})
+            .count(rule::rising_fences);
+    };
+    BOOST_TEST(faults_if_asked_at(1s) == 0U);
+    BOOST_TEST(faults_if_asked_at(3s) == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_semaphore_admits_its_slots_and_no_more) {
     for (const time from : {0s, 1s, 2s})
         run.tenures.push_back({"W", "pool", from, from + 2s, 0, false, 2});
