@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(redlock VERSION 0.1.0 LANGUAGES CXX
+project(redlock VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Distributed locks over a quorum of independent Redis masters")
 
 option(REDLOCK_CLI "Build the redlock command" ${PROJECT_IS_TOP_LEVEL})
@@ -19,12 +19,17 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(redlock_hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 find_library(CCTZ_LIBRARY cctz REQUIRED) # Debian ships no package file for it.
+pkg_search_module(redlock_lua QUIET IMPORTED_TARGET lua5.1 lua-5.1 lua51) # Redis's own version.
+option(REDLOCK_TESTING "Add the target redlock::testing, which needs Lua 5.1" ${redlock_lua_FOUND})
 
 if(REDLOCK_DEVELOPER)
   include(cmake/developer.cmake)
 endif()
 
 add_subdirectory(lib)
+if(REDLOCK_TESTING OR REDLOCK_DEVELOPER)
+  add_subdirectory(lib/testing)
+endif()
 if(REDLOCK_CLI OR REDLOCK_DEVELOPER)
   add_subdirectory(lib/cli)
 endif()

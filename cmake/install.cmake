@@ -15,7 +15,7 @@ endif()
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/redlock")
 install(EXPORT redlock-targets NAMESPACE redlock:: DESTINATION "${package_folder}")
 configure_file(cmake/redlock-config.cmake.in redlock-config.cmake @ONLY)
-write_basic_package_version_file(redlock-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(redlock-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/redlock-config.cmake"
               "${PROJECT_BINARY_DIR}/redlock-config-version.cmake"
         DESTINATION "${package_folder}")
@@ -30,6 +30,17 @@ endif()
 configure_file(cmake/redlock.pc.in redlock.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/redlock.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
+if(TARGET redlock_testing)
+  install(TARGETS redlock_testing EXPORT redlock-testing-targets)
+  install(EXPORT redlock-testing-targets NAMESPACE redlock:: DESTINATION "${package_folder}")
+  if(NOT BUILD_SHARED_LIBS)
+    set(pc_lua "${redlock_lua_MODULE_NAME}")
+  endif()
+  configure_file(cmake/redlock-testing.pc.in redlock-testing.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/redlock-testing.pc"
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   set(boost "${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}")
   set(CPACK_GENERATOR DEB)
@@ -41,6 +52,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
   # The command needs none of these, but compiling against the library does.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libboost${boost}-dev, libboost-url${boost}-dev, \
-libcctz-dev, libhiredis-dev, libspdlog-dev, libssl-dev, pkg-config")
+libcctz-dev, libhiredis-dev, liblua5.1-0-dev, libspdlog-dev, libssl-dev, pkg-config")
   include(CPack)
 endif()

@@ -1,7 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS unit_test_framework)
-pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1)
 
 # Real servers, processes and faults: for tests, the demo and the benchmark.
 add_library(redlock_support STATIC
@@ -32,15 +31,12 @@ endforeach()
 add_library(redlock_sim STATIC
   sim/client.cpp
   sim/connection.cpp
-  sim/fake_server.cpp
   sim/job_instance.cpp
-  sim/lua_scripts.cpp
   sim/replica_group.cpp
-  sim/resp.cpp
   sim/world.cpp)
 target_include_directories(redlock_sim
   PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_BINARY_DIR}/lib")
-target_link_libraries(redlock_sim PUBLIC redlock::redlock PRIVATE PkgConfig::lua)
+target_link_libraries(redlock_sim PUBLIC redlock::testing)
 
 # Judges a history. It knows nothing of the library.
 add_library(redlock_checker STATIC checker/checker.cpp)
@@ -73,6 +69,8 @@ function(add_test_folder folder)
 endfunction()
 
 add_test_folder(unit redlock_simulation "${CCTZ_LIBRARY}")
+add_test_folder(recipes redlock::testing)
+target_include_directories(recipes_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 add_test_folder(integration redlock_sim redlock_support ${CMAKE_DL_LIBS})
 add_test_folder(command redlock::redlock redlock_support nlohmann_json::nlohmann_json)
 target_compile_definitions(integration_tests PRIVATE REDLOCK_ROOT="${PROJECT_SOURCE_DIR}"

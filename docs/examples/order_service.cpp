@@ -6,6 +6,7 @@
 //   GET /metrics
 
 #include "order_metrics.hpp"
+#include "orders.hpp"
 
 #include <redlock/client.hpp>
 
@@ -21,8 +22,6 @@
 #include <boost/beast/http.hpp>
 
 #include <iostream>
-#include <map>
-#include <mutex>
 
 namespace {
 
@@ -32,29 +31,6 @@ using asio::ip::tcp;
 using namespace std::chrono_literals;
 
 constexpr auto results = asio::as_tuple(asio::use_awaitable);
-constexpr auto lock_budget = 20ms;
-
-/// Stands for a database, where this is UPDATE ... SET fence = $1 WHERE id = $2 AND fence <= $1.
-class fenced_store {
-public:
-    bool write(const std::string& order, std::uint64_t fence, std::string state) {
-        const std::scoped_lock guard{mutex_};
-        row& current = rows_[order];
-        if (fence < current.fence)
-            return false;
-        current = {fence, std::move(state)};
-        return true;
-    }
-
-private:
-    struct row {
-        std::uint64_t fence = 0;
-        std::string state;
-    };
-
-    std::mutex mutex_;
-    std::map<std::string, row> rows_;
-};
 
 class service {
 public:
@@ -94,10 +70,10 @@ private:
     }
 
     asio::awaitable<response> route(const request& asked) {
-        constexpr std::string_view orders = "/orders/";
+        constexpr std::string_view path = "/orders/";
         const std::string target{asked.target()};
-        if (asked.method() == http::verb::post && target.starts_with(orders))
-            co_return co_await change_order(target.substr(orders.size()), asked.body());
+        if (asked.method() == http::verb::post && target.starts_with(path))
+            co_return reply(co_await orders_.change(target.substr(path.size()), asked.body()), "");
         if (target == "/metrics")
             co_return reply(http::status::ok, as_metrics(locks_.stats()));
         if (target != "/ready")
@@ -106,20 +82,8 @@ private:
         co_return reply(error ? http::status::service_unavailable : http::status::ok, "");
     }
 
-    asio::awaitable<response> change_order(std::string order, std::string state) {
-        const std::string name = "order:" + order;
-        const auto [error, lease] =
-            co_await locks_.async_acquire(name, {.timeout = lock_budget, .fence = true}, results);
-        if (error && error != redlock::errc::busy)
-            co_return reply(http::status::service_unavailable, error.message());
-        // Not lease.valid(), which a pause could outdate: the store has the last word.
-        if (error || !store_.write(order, lease.fence(), std::move(state)))
-            co_return reply(http::status::conflict, "the order is being changed");
-        co_return reply(http::status::ok, "");
-    }
-
     redlock::client locks_;
-    fenced_store store_;
+    orders orders_{locks_, 20ms};
 };
 
 } // namespace
@@ -131,11 +95,11 @@ int main(int argc, char** argv) try {
     asio::signal_set signals{threads, SIGINT, SIGTERM};
     const tcp::endpoint local{asio::ip::address_v4::loopback(),
                               static_cast<std::uint16_t>(std::stoi(argv[1]))};
-    service orders{threads, argv[2]};
-    asio::co_spawn(threads, orders.listen({threads, local}), asio::detached);
+    service shop{threads, argv[2]};
+    asio::co_spawn(threads, shop.listen({threads, local}), asio::detached);
 
     signals.async_wait(asio::use_future).get();
-    orders.drain();
+    shop.drain();
     threads.stop();
     threads.join();
 } catch (const std::exception& failure) {

@@ -21,6 +21,10 @@ namespace redlock {
 
 struct event;
 
+namespace detail {
+class test_double;
+} // namespace detail
+
 /// A length of time in an option. Every `std::chrono` duration converts to it without overflow,
 /// `1.5s` and `hours::max()` included.
 using interval = std::chrono::duration<double>;
@@ -103,6 +107,9 @@ struct client_options {
     /// Clients of one group and `key_prefix` must list the same nodes. Services that share servers
     /// but no lock, and list different ones, each need a group.
     std::string group{};
+
+    /// Set by `redlock::testing::nodes::options`.
+    std::shared_ptr<detail::test_double> test_double{};
 };
 
 struct break_options {

@@ -5,7 +5,6 @@
 #include "core/base/settings.hpp"
 #include "net/backend.hpp"
 #include "net/driver.hpp"
-#include "net/system.hpp"
 #include "wire/lock_value.hpp"
 
 #include <spdlog/spdlog.h>
@@ -183,7 +182,8 @@ std::vector<node_health> client::health() const {
             nodes.back().failover.share =
                 static_cast<double>(status.partitions.count()) / wire::partitions;
         if (status.state == node_state::recovering)
-            nodes.back().recovery_left = core::time_left(net::steady_now(), status.votes_from);
+            nodes.back().recovery_left =
+                core::time_left(self_.backend->steady_now(), status.votes_from);
     }
     return nodes;
 }

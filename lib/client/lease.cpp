@@ -4,7 +4,6 @@
 #include "common/refusal.hpp"
 #include "core/locks/lease_state.hpp"
 #include "net/backend.hpp"
-#include "net/system.hpp"
 #include "wire/lock_value.hpp"
 
 #include <redlock/error.hpp>
@@ -93,7 +92,7 @@ bool lease::valid() const noexcept {
 std::chrono::nanoseconds lease::remaining() const noexcept {
     if (!self_.lease || detail::is_inherited(self_))
         return {};
-    return self_.lease->remaining(net::steady_now());
+    return self_.lease->remaining(self_.backend->steady_now());
 }
 
 std::uint64_t lease::fence() const noexcept {

@@ -267,6 +267,7 @@ bool engine::flush() {
     if (changed) {
         operations_.on_node_change();
         wake_sleepers();
+        follow_clocks();
         repair_records();
     }
     settle();
@@ -292,6 +293,21 @@ void engine::wake_sleepers() {
         outages.push_back(outage_of(*each));
     if (std::exchange(outages_, outages) != outages)
         operations_.on_quorum_change();
+}
+
+/// A job sleeps until its tick by this machine's clock, so it must hear when the nodes' clocks have
+/// moved against that. Readings also differ a little with the round trip.
+void engine::follow_clocks() {
+    constexpr milliseconds tolerance{20};
+    clock_offsets_.resize(nodes_.quorums().size());
+    for (auto known = clock_offsets_.begin(); const node_set* each : nodes_.quorums()) {
+        const duration offset = calendar_now(*each).time_since_epoch() - now().time_since_epoch();
+        if (offset > *known + tolerance || offset < *known - tolerance) {
+            *known = offset;
+            operations_.on_clock_change();
+        }
+        ++known;
+    }
 }
 
 /// When a node has forgotten, and again when it votes, in case another was away the first time. The
@@ -328,6 +344,13 @@ time_point engine::deadline() const noexcept {
     if (closed())
         return never;
     return std::min({nodes_.deadline(), operations_.alarms().next(), stage_ends_});
+}
+
+time_point engine::idle_until() const noexcept {
+    const auto votes = [](const node_status& node) { return node.state == node_state::voting; };
+    return closed() || !std::ranges::all_of(statuses(), votes)
+               ? deadline()
+               : std::min(operations_.alarms().next(), stage_ends_);
 }
 
 } // namespace redlock::core

@@ -61,6 +61,9 @@ public:
     /// Acts on the deadlines that have passed.
     void expire();
 
+    /// Has each lease check now that it still has its key, as it would at its next renewal.
+    void verify_leases() { operations_.tell_all(&operation::verify); }
+
     /// Ends a close without waiting for the nodes.
     void finish_closing();
 
@@ -87,6 +90,10 @@ public:
         return nodes_.statuses();
     }
     [[nodiscard]] time_point deadline() const noexcept;
+
+    /// The same without the health checks of nodes that vote, which a suspended process also
+    /// misses.
+    [[nodiscard]] time_point idle_until() const noexcept;
 
     /// Every call has completed, and no connection is wanted.
     [[nodiscard]] bool closed() const noexcept { return stage_ == stage::closed; }
@@ -126,6 +133,7 @@ private:
     [[nodiscard]] time_point now() const noexcept { return env_.now.steady; }
     void settle();
     void wake_sleepers();
+    void follow_clocks();
     void repair_records();
     void on_recall(heard_recall& heard);
     void start_closing(error_code if_locks_are_held);
@@ -140,6 +148,7 @@ private:
     acquire_services services_{nodes_, table_, claims_, room_};
 
     std::vector<std::optional<errc>> outages_; ///< Of each quorum.
+    std::vector<duration> clock_offsets_;      ///< Of each quorum, when jobs were last told of it.
     std::bitset<max_nodes> recovering_;
     call_id repairing_ = no_call;
 

@@ -32,7 +32,7 @@ bool asks_for_lease(const core::command& request) {
 }
 
 /// Feeds the engine from the inbox, the sockets and the timer, and carries out what it wants.
-class driver final : public connection_owner, public std::enable_shared_from_this<driver> {
+class driver final : public driver_controls, public std::enable_shared_from_this<driver> {
 public:
     driver(const asio::any_io_executor& executor, const core::settings& given,
            const client_options& options, std::shared_ptr<detail::backend> shared)
@@ -42,7 +42,7 @@ public:
           credentials_{options.credentials},
           observer_{options.observer},
           tls_{make_tls_context(options.tls, given.nodes)},
-          engine_{given, new_identity(), now()} {
+          engine_{given, new_identity(), shared_->now()} {
         shared_->statuses = engine_.statuses();
         const asio::generic::stream_protocol::socket brings_its_service{executor};
     }
@@ -71,13 +71,14 @@ public:
 private:
     struct link {
         destination to{};
-        std::shared_ptr<connection> open{};
+        std::shared_ptr<transport> open{};
         core::connection_id id = core::no_connection;
     };
 
     struct pending_call {
         detail::completion waiter;
         core::time_point acquiring_since; ///< Never for any other call.
+        bool awaits_run;
     };
 
     void take_submissions() {
@@ -85,14 +86,36 @@ private:
         step([&] {
             for (submission& next : submissions_) {
                 if (next.waiter) {
-                    waiters_.emplace(
-                        next.call, pending_call{std::move(next.waiter),
-                                                asks_for_lease(next.request) ? now_ : core::never});
+                    const bool awaits_run =
+                        std::holds_alternative<core::await_run_command>(next.request);
+                    waiting_jobs_ += awaits_run ? 1 : 0;
+                    waiters_.emplace(next.call,
+                                     pending_call{std::move(next.waiter),
+                                                  asks_for_lease(next.request) ? now_ : core::never,
+                                                  awaits_run});
                 }
                 engine_.submit(next.call, std::move(next.request));
             }
             submissions_.clear();
         });
+    }
+
+    [[nodiscard]] activity current_activity() const override {
+        return {engine_.idle_until(), completed_calls_, runs_, shared_->jobs > waiting_jobs_};
+    }
+
+    void catch_up() override {
+        timer_set_for_ = core::never; // The clock may have skipped.
+        take_submissions();
+        step([&] { engine_.expire(); });
+    }
+
+    void verify_leases() override {
+        step([&] { engine_.verify_leases(); });
+    }
+
+    [[nodiscard]] asio::any_io_executor executor() const override {
+        return shared_->inbox.closed() ? nullptr : executor_;
     }
 
     /// Ends all waits, so that the child's event loop can run out of work. Nothing is closed or
@@ -143,7 +166,7 @@ private:
     void step(const auto& give_input) {
         if (engine_.closed())
             return;
-        const core::instant time = now();
+        const core::instant time = shared_->now();
         now_ = time.steady;
         engine_.set_time(time);
         give_input();
@@ -172,7 +195,10 @@ private:
         if (const core::node_address& wanted = engine_.address(index); wanted != each.to.address)
             each.to = {wanted, std::make_shared<locator>(wanted.host, wanted.port),
                        wanted.tls ? tls_ : nullptr};
-        each.open = std::make_shared<connection>(executor_, shared_from_this(), index, each.to);
+        if (const auto& fake = shared_->test_double)
+            each.open = fake->connect(executor_, shared_from_this(), index, each.to.address);
+        else
+            each.open = std::make_shared<connection>(executor_, shared_from_this(), index, each.to);
         each.open->open();
     }
 
@@ -196,8 +222,11 @@ private:
     /// is overdue is set again, in case a forked child's event loop has taken its event.
     void update_timer() {
         const core::time_point deadline = engine_.deadline();
-        if (deadline < timer_set_for_ || timer_set_for_ < now_ - std::chrono::milliseconds{10})
-            timer_.expires_at(timer_set_for_ = deadline);
+        if (deadline < timer_set_for_ || timer_set_for_ < now_ - std::chrono::milliseconds{10}) {
+            const auto& fake = shared_->test_double;
+            timer_set_for_ = deadline;
+            timer_.expires_at(deadline - (fake ? fake->skipped() : core::duration{}));
+        }
         if (!std::exchange(timer_awaited_, true))
             timer_.async_wait([self = shared_from_this()](auto&&...) { self->on_timer(); });
     }
@@ -228,6 +257,11 @@ private:
             const auto entry = waiters_.find(result.call);
             detail::completion waiter = std::move(entry->second.waiter);
             const core::time_point since = entry->second.acquiring_since;
+            if (entry->second.awaits_run) {
+                --waiting_jobs_;
+                ++runs_;
+            }
+            ++completed_calls_;
             waiters_.erase(entry);
             if (result.lease) // A job's wait for its tick does not count as time to acquire.
                 tell({acquired, result.lease->name(), now_ - std::min(since, now_),
@@ -265,6 +299,9 @@ private:
     std::vector<link> links_;
     std::vector<submission> submissions_;
     boost::unordered_flat_map<core::call_id, pending_call> waiters_;
+    std::uint64_t completed_calls_ = 0;
+    std::uint64_t runs_ = 0;
+    std::size_t waiting_jobs_ = 0;
 };
 
 } // namespace
@@ -281,6 +318,7 @@ std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& execu
                                               const client_options& options,
                                               std::shared_ptr<spdlog::logger> logger) {
     auto shared = std::make_shared<detail::backend>();
+    shared->test_double = options.test_double;
     shared->logger = std::move(logger);
     shared->max_ttl = given.max_ttl;
 
@@ -294,6 +332,8 @@ std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& execu
     service.watch(shared, [&inbox = shared->inbox] { inbox.forget_executor(); });
 
     running->wake();
+    if (shared->test_double)
+        shared->test_double->attach(running, given);
     return shared;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/fork.hpp"
 #include "common/signals.hpp"
+#include "core/engine.hpp"
 
 #include <boost/asio/io_context.hpp>
 

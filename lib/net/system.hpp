@@ -3,9 +3,12 @@
 // What the core needs from the operating system.
 
 #include "core/base/time.hpp"
-#include "core/engine.hpp"
 
 #include <boost/asio/any_io_executor.hpp>
+
+namespace redlock::core {
+struct identity;
+} // namespace redlock::core
 
 namespace redlock::net {
 

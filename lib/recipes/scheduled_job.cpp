@@ -8,6 +8,7 @@
 #include "common/refusal.hpp"
 #include "common/signals.hpp"
 #include "core/records/job.hpp"
+#include "net/backend.hpp"
 
 #include <redlock/error.hpp>
 
@@ -65,9 +66,9 @@ std::shared_ptr<core::job> make_job(std::string_view name, const schedule& when,
 }
 
 /// With weekdays, which show a number that was meant as another dialect has it.
-std::string coming_ticks(const schedule& when) {
+std::string coming_ticks(const schedule& when, std::chrono::system_clock::time_point now) {
     std::string text;
-    auto time = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    auto time = std::chrono::floor<std::chrono::seconds>(now);
     for (int count = 0; count != 3 && (time = when.next(time)) != sys_seconds::max(); ++count)
         text += (count == 0 ? "its next ticks are " : ", ") + when.local_text(time);
     return text.empty() ? "it has no further tick" : text;
@@ -82,15 +83,20 @@ public:
         : body_{std::move(body)},
           locks_{&locks},
           when_{std::move(when)},
-          job_{make_job(name, when_, options)} {}
+          job_{make_job(name, when_, options)} {
+        if (!backend_)
+            refuse_option("the job's client has been moved from");
+    }
 
     void start(asio::any_completion_handler<void(std::exception_ptr)> done) {
         home_.refuse_if_inherited();
         starters_signal_mask_ = signal_mask();
+        ++backend_->jobs;
         asio::co_spawn(
             strand_, [self = shared_from_this()] { return self->follow_schedule(); },
-            [done = std::move(done)](std::exception_ptr failure) mutable {
+            [done = std::move(done), shared = backend_](std::exception_ptr failure) mutable {
                 done(std::move(failure));
+                --shared->jobs;
             });
     }
 
@@ -122,7 +128,7 @@ private:
                          .name = job_->name,
                          .detail = "this job has already been run"}};
         logger_->info("redlock: job {:?} is scheduled in {}; {}", job_->name, when_.time_zone(),
-                      coming_ticks(when_));
+                      coming_ticks(when_, backend_->now().wall));
         const core::command await_run = core::await_run_command{job_};
         while (!stopped_) {
             auto [code, held] = co_await async_call<start_command, lease>(
@@ -202,6 +208,7 @@ private:
     ::sigset_t starters_signal_mask_{};
     job_body body_;
     client* locks_;
+    std::shared_ptr<backend> backend_ = locks_->self_.backend;
     std::shared_ptr<spdlog::logger> logger_ = locks_->logger();
     schedule when_;
     std::shared_ptr<core::job> job_;

@@ -1,6 +1,6 @@
-#include "sim/fake_server.hpp"
+#include "testing/fake_server.hpp"
 
-#include "sim/lua_scripts.hpp"
+#include "testing/lua_scripts.hpp"
 #include "wire/probe.hpp"
 #include "wire/scripts.hpp"
 
@@ -11,11 +11,10 @@
 #include <stdexcept>
 #include <string_view>
 
-namespace redlock::sim {
-namespace {
+#include <fnmatch.h>
 
-using std::chrono::floor;
-using std::chrono::seconds;
+namespace redlock::testing {
+namespace {
 
 resp::reply wrong_type() {
     return resp::error("WRONGTYPE Operation against a key holding the wrong kind of value");
@@ -51,7 +50,8 @@ std::string digest_of(const std::string& text) {
 
 /// The keys that a command names.
 std::span<const std::string> keys_in(const words& command) {
-    static const std::set<std::string_view> keyless{"TIME", "INFO", "PUBLISH", "SPUBLISH", "WAIT"};
+    static const std::set<std::string_view> keyless{"TIME",     "INFO", "PUBLISH",
+                                                    "SPUBLISH", "WAIT", "SCAN"};
     static const std::set<std::string_view> all_keys{"MGET", "DEL", "EXISTS"};
     if (keyless.contains(command.front()))
         return {};
@@ -127,6 +127,8 @@ resp::reply fake_server::execute(const words& command) {
         cached_scripts_.clear();
         return resp::ok();
     }
+    if (command.front() == "AUTH")
+        return resp::ok();
     if (command.front() == "HELLO") {
         return resp::array({resp::text("mode"), resp::text(config.mode), resp::text("role"),
                             resp::text(config.replica ? "replica" : config.master_role)});
@@ -192,6 +194,7 @@ resp::reply fake_server::run(const words& command) {
         {"SPUBLISH", {&fake_server::channel, effect::reads}},
         {"SSUBSCRIBE", {&fake_server::channel, effect::reads}},
         {"FLUSHALL", {&fake_server::flush, effect::writes}},
+        {"SCAN", {&fake_server::scan, effect::reads}},
         {"TIME", {&fake_server::time, effect::reads}},
         {"INFO", {&fake_server::info, effect::reads}}};
 
@@ -358,47 +361,20 @@ resp::reply fake_server::flush(const words& /*command*/) {
     return resp::ok();
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it is a handler.
-resp::reply fake_server::time(const words& /*command*/) {
-    return resp::array({resp::text(std::to_string(floor<seconds>(now_).count())),
-                        resp::text(std::to_string((now_ % seconds{1}).count() * 1000))});
-}
-
-std::string fake_server::replication_info() const {
-    std::map<std::size_t, std::int64_t> all = replicas;
-    if (config.has_replicas)
-        all.emplace(1, offset_);
-    std::string lines = fmt::format("role:{}\r\nmaster_replid:{}\r\nmaster_replid2:{}\r\n"
-                                    "repl_backlog_active:{:d}\r\nmaster_repl_offset:{}\r\n",
-                                    config.replica ? "slave" : config.master_role, replid_,
-                                    replid2_, config.has_replicas || syncs != 0, offset_);
-    for (std::size_t number = 0; const auto& [port, acknowledged] : all)
-        lines += fmt::format("slave{}:ip=replica,port={},state=online,offset={},lag=0\r\n",
-                             number++, port, acknowledged);
-    return lines;
-}
-
-resp::reply fake_server::info(const words& command) {
-    if (config.info_denied)
-        return resp::error("NOPERM this user has no permissions to run the 'info' command");
-    const std::string& section = command.at(1);
-    std::string lines;
-    if (section == "server") {
-        lines = fmt::format("redis_mode:{}\r\nrun_id:{}\r\nuptime_in_seconds:{}\r\n", config.mode,
-                            run_id_, (floor<seconds>(now_) - floor<seconds>(started_)).count());
-    } else if (section == "replication") {
-        lines = replication_info();
-    } else if (section == "memory") {
-        lines =
-            fmt::format("maxmemory:{:d}\r\nmaxmemory_policy:{}\r\n", config.evicting || config.full,
-                        config.evicting ? "allkeys-lru" : "noeviction");
-    } else if (section == "stats") {
-        lines = fmt::format("evicted_keys:{}\r\nsync_full:{}\r\n", evictions_, syncs);
-    } else {
-        for (const std::string& name : tampering_)
-            lines += fmt::format("cmdstat_{}:calls=1\r\n", name);
+/// In the order of the keys' hashes, so that a cursor stays right while keys come and go. The reply
+/// is flat: the next cursor, and then the keys.
+resp::reply fake_server::scan(const words& command) {
+    std::multimap<std::uint64_t, const std::string*> order;
+    for (const auto& each : keys())
+        order.emplace((std::hash<std::string>{}(each.first) / 2) + 1, &each.first);
+    std::vector<wire::element> found(1);
+    auto next = order.lower_bound(std::stoull(command.at(1)));
+    for (int left = std::stoi(command.at(5)); left != 0 && next != order.end(); --left, ++next) {
+        if (::fnmatch(command[3].c_str(), next->second->c_str(), 0) == 0)
+            found.emplace_back(resp::text(*next->second));
     }
-    return resp::text(fmt::format("# {}\r\n{}", section, lines));
+    found[0] = resp::text(std::to_string(next != order.end() ? next->first : 0));
+    return resp::array(std::move(found));
 }
 
-} // namespace redlock::sim
+} // namespace redlock::testing

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/resp.hpp"
+#include "testing/resp.hpp"
 
 #include <chrono>
 #include <cstdint>
@@ -11,7 +11,7 @@
 #include <span>
 #include <string>
 
-namespace redlock::sim {
+namespace redlock::testing {
 
 /// As much of Redis as the library uses, on a clock that the caller sets. It runs the real scripts.
 class fake_server {
@@ -114,6 +114,7 @@ private:
     resp::reply exists(const words& command);
     resp::reply channel(const words& command);
     resp::reply flush(const words& command);
+    resp::reply scan(const words& command);
     resp::reply time(const words& command);
     resp::reply info(const words& command);
     [[nodiscard]] std::string replication_info() const;
@@ -134,4 +135,4 @@ private:
     bool replicates_writes_ = true;
 };
 
-} // namespace redlock::sim
+} // namespace redlock::testing

@@ -1,4 +1,4 @@
-#include "sim/lua_scripts.hpp"
+#include "testing/lua_scripts.hpp"
 
 #include <lua.hpp>
 
@@ -7,7 +7,7 @@
 #include <span>
 #include <stdexcept>
 
-namespace redlock::sim {
+namespace redlock::testing {
 namespace {
 
 using caller = std::function<resp::reply(const words&)>;
@@ -22,6 +22,7 @@ function redis.set_repl() run('STOP-REPLICATING') end
 function redis.call(...)
   local result = run(...)
   if type(result) == 'table' and result.err then error(result) end
+  if (...) == 'SCAN' then return {table.remove(result, 1), result} end
   return result
 end
 KEYS, ARGV = {}, {}
@@ -148,4 +149,4 @@ resp::reply evaluate(const words& command, const caller& run) {
     return shared.evaluate(command, run);
 }
 
-} // namespace redlock::sim
+} // namespace redlock::testing

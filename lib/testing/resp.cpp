@@ -1,11 +1,11 @@
-#include "sim/resp.hpp"
+#include "testing/resp.hpp"
 
 #include <spdlog/fmt/fmt.h>
 
 #include <charconv>
 #include <stdexcept>
 
-namespace redlock::sim::resp {
+namespace redlock::testing::resp {
 namespace {
 
 std::string encode_element(const wire::element& one) {
@@ -62,4 +62,4 @@ std::vector<words> decode_commands(std::string_view bytes) {
     return commands;
 }
 
-} // namespace redlock::sim::resp
+} // namespace redlock::testing::resp

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace redlock::sim {
+namespace redlock::testing {
 
 using words = std::vector<std::string>;
 
@@ -42,10 +42,15 @@ inline reply array(std::vector<wire::element> elements) {
     return {{reply_type::array}, std::move(elements)};
 }
 
+/// What a subscriber gets.
+inline reply message(std::string channel, std::string content) {
+    return array({text("message"), text(std::move(channel)), text(std::move(content))});
+}
+
 std::string encode(const reply& whole);
 
 /// Throws unless `bytes` is a run of whole commands.
 std::vector<words> decode_commands(std::string_view bytes);
 
 } // namespace resp
-} // namespace redlock::sim
+} // namespace redlock::testing

@@ -131,26 +131,6 @@ BOOST_AUTO_TEST_CASE(a_call_on_a_lease_that_is_not_the_clients_returns_at_once) 
     }
 }
 
-BOOST_AUTO_TEST_CASE(with_lock_gives_the_result_or_the_exception_or_the_loss_and_releases) {
-    blocking_client a{options()};
-    const auto name_of = [](const lease& held) {
-        return std::make_unique<std::string>(held.name());
-    };
-    BOOST_TEST(*a.with_lock("lock", name_of) == "lock");
-    BOOST_TEST(a.with_lock("pool", {.slots = 1}, name_of)->starts_with("pool"));
-    a.with_lock({"y", "x"}, {.fence = true}, [&](const lease& held) {
-        BOOST_TEST((held.fence("x") != 0 && !a.try_acquire("x") && !a.try_acquire("y")));
-    });
-    BOOST_CHECK_THROW(a.with_lock("lock", [](lease&) { throw std::range_error{"failed"}; }),
-                      std::range_error);
-    const auto outstay = [](const lease& held) {
-        return wait_until([lost = held.stop_token()] { return lost.stop_requested(); });
-    };
-    BOOST_CHECK_EXCEPTION(a.with_lock("lock", {.max_hold = 1s}, outstay), error,
-                          [](const error& why) { return why.code() == errc::lost; });
-    BOOST_TEST(a.try_acquire_all({"lock", "x", "y"}).valid());
-}
-
 BOOST_AUTO_TEST_CASE(a_stop_token_tells_of_a_loss_and_not_of_a_release) {
     blocking_client a{options()};
     lease released = a.acquire("released");

@@ -41,12 +41,6 @@ std::ptrdiff_t live_nodes::copies_of(const lease& held) const {
     });
 }
 
-std::ptrdiff_t live_nodes::log_lines_with(std::string_view text) const {
-    return std::ranges::count_if(log->last_formatted(), [&](const std::string& line) {
-        return line.find(text) != std::string::npos;
-    });
-}
-
 void live_nodes::on_all(const words& command) const {
     for (const support::redis_server& node : nodes)
         BOOST_TEST_REQUIRE(!mentions(node.command(command), "(error)"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/captured_log.hpp"
 #include "support/fault_proxy.hpp"
 #include "support/printing.hpp"
 #include "support/redis_server.hpp"
@@ -9,8 +10,6 @@
 
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/ringbuffer_sink.h>
 
 #include <algorithm>
 #include <deque>
@@ -29,12 +28,10 @@ using flow = support::fault_proxy::flow;
 ///
 /// Exact timing is the business of the unit tests. Here, timeouts are far above what a loaded
 /// machine needs, and a test shows that a call did not wait by letting the wait be endless.
-struct live_nodes {
+struct live_nodes : support::captured_log {
     explicit live_nodes(std::size_t count = 3, const words& arguments = {},
                         support::redis_server::clock kind = {})
-        : nodes{count, arguments, kind} {
-        logger->set_pattern("%v");
-    }
+        : nodes{count, arguments, kind} {}
 
     /// Without the restart guard, which would keep new servers from voting for ten seconds.
     [[nodiscard]] client_options options(words addresses = {}) const {
@@ -64,15 +61,10 @@ struct live_nodes {
     /// On how many nodes the key has this lease's value.
     [[nodiscard]] std::ptrdiff_t copies_of(const lease& held) const;
 
-    [[nodiscard]] std::ptrdiff_t log_lines_with(std::string_view text) const;
-
     void on_all(const words& command) const;
 
     support::redis_servers nodes;
     std::deque<support::fault_proxy> proxies;
-    std::shared_ptr<spdlog::sinks::ringbuffer_sink_mt> log =
-        std::make_shared<spdlog::sinks::ringbuffer_sink_mt>(1000);
-    std::shared_ptr<spdlog::logger> logger = std::make_shared<spdlog::logger>("test", log);
     asio::thread_pool thread{1};
 };
 

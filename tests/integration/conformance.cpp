@@ -2,8 +2,8 @@
 
 #include "integration/common.hpp"
 
-#include "sim/fake_server.hpp"
 #include "support/dice.hpp"
+#include "testing/fake_server.hpp"
 #include "wire/commands.hpp"
 #include "wire/probe.hpp"
 #include "wire/scripts.hpp"
@@ -11,6 +11,7 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include <regex>
+#include <set>
 
 namespace redlock::integration {
 
@@ -55,7 +56,7 @@ struct both_servers {
                           {.epoch = "epoch" + std::to_string(++probes),
                            .lifetime = 24h,
                            .announcement = std::move(terms)});
-        words command = sim::resp::decode_commands(bytes).at(0);
+        words command = testing::resp::decode_commands(bytes).at(0);
         command[0] = "EVAL";
         command[1] = wire::scripts::probe.text;
         const auto replies = replies_to(command);
@@ -73,7 +74,7 @@ struct both_servers {
     }
 
     support::redis_server real;
-    sim::fake_server fake{"fake", 1'900'000'000s};
+    testing::fake_server fake{"fake", 1'900'000'000s};
     int probes = 0;
 };
 
@@ -142,7 +143,7 @@ BOOST_AUTO_TEST_CASE(random_lock_commands_get_the_same_replies) {
             write.write(locks);
         }
         cached |= write.used();
-        for (words& command : sim::resp::decode_commands(bytes)) {
+        for (words& command : testing::resp::decode_commands(bytes)) {
             // The fake's clock stands still, so nothing may expire on the real server.
             std::ranges::replace(command, std::to_string(wire::queue_patience.count()),
                                  "15000000"s);
@@ -188,6 +189,23 @@ BOOST_AUTO_TEST_CASE(the_probe_sees_the_same_after_each_way_of_forgetting) {
     real.command({"ACL", "SETUSER", "default", "-info"});
     fake.config.info_denied = true;
     compare_probe();
+}
+
+BOOST_AUTO_TEST_CASE(a_search_finds_the_same_keys_in_its_own_steps) {
+    for (int key = 0; key != 1200; ++key)
+        compare({"SET", "key:" + std::to_string(key), "x"});
+    std::array<std::set<std::string>, 2> found;
+    for (std::size_t side = 0; side != found.size(); ++side) {
+        for (words step{"0"}; found.at(side).empty() || step[0] != "0";) {
+            const std::string reply = replies_to({"EVAL", std::string{wire::scripts::scan.text},
+                                                  "0", step[0], "k?y:*[17]"})
+                                          .at(side);
+            boost::split(step, reply, [](char each) { return each == '\n'; });
+            found.at(side).insert(step.begin() + 1, step.end());
+        }
+    }
+    BOOST_TEST(found[0].size() > 200U);
+    BOOST_TEST(found[0] == found[1]);
 }
 
 BOOST_AUTO_TEST_CASE(random_announcements_get_the_same_terms_back) {

@@ -76,21 +76,6 @@ BOOST_AUTO_TEST_CASE(a_timed_wait_is_false_only_for_a_holder) {
     BOOST_TEST(patient.get());
 }
 
-BOOST_AUTO_TEST_CASE(a_lost_mutex_stops_its_token_refuses_reentry_and_unlocks_quietly) {
-    blocking_client a{options()};
-    recursive_mutex lock{a, "lock", {.ttl = 3s}};
-    const std::scoped_lock guard{lock};
-    const std::stop_token lost = lock.stop_token();
-    BOOST_TEST(!lost.stop_requested());
-    a.break_lock("lock");
-    BOOST_TEST(wait_until([&] { return lost.stop_requested(); }));
-    BOOST_TEST(!lock.valid());
-    BOOST_CHECK_EXCEPTION(lock.lock(), error,
-                          [](const error& why) { return why.code() == errc::lost; });
-    for (support::redis_server& node : nodes)
-        node.kill();
-}
-
 BOOST_AUTO_TEST_CASE(rivals_that_lock_two_mutexes_in_either_order_make_steady_progress) {
     constexpr std::uint64_t turns = 20;
     const auto lock_both = [&](const char* one_name, const char* other_name) {

@@ -96,7 +96,7 @@ bool connection::hear(const std::string& channel, const std::string& message) {
     if (channel != channel_ || broken_ || server_gone() || !current())
         return false;
     if (!path().loses_notices)
-        send(resp::array({resp::text("message"), resp::text(channel), resp::text(message)}));
+        send(resp::message(channel, message));
     return true;
 }
 

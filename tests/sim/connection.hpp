@@ -2,8 +2,8 @@
 
 #include "sim/client.hpp"
 #include "sim/clock.hpp"
-#include "sim/resp.hpp"
 #include "sim/server.hpp"
+#include "testing/resp.hpp"
 
 #include <cstddef>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/clock.hpp"
-#include "sim/fake_server.hpp"
+#include "testing/fake_server.hpp"
 
 #include <cstddef>
 #include <functional>
@@ -9,6 +9,10 @@
 #include <string>
 
 namespace redlock::sim {
+
+namespace resp = testing::resp;
+using testing::fake_server;
+using testing::words;
 
 /// Both kinds of machine start their wall clocks here.
 inline constexpr time wall_origin = std::chrono::seconds{1'900'000'000};

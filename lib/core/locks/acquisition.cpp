@@ -18,8 +18,7 @@ constexpr duration longest_delay = milliseconds{100};
 } // namespace
 
 void acquisition::advance() {
-    if (stage_ == stage::in_outage && &nodes() == &services().servers.nodes_for(asked().key) &&
-        can_only_sleep())
+    if (stage_ == stage::in_outage && can_only_sleep())
         await_end_of_outage();
     else if (stage_ == stage::idle || stage_ == stage::in_outage || stage_ == stage::unqueued)
         begin();
@@ -284,7 +283,7 @@ bool acquisition::retry_soon() {
 
 bool acquisition::can_only_sleep() const {
     const std::optional<errc> cause = outage_of(nodes());
-    return cause && !is_permanent(*cause);
+    return cause && !is_permanent(*cause) && &nodes() == &services().servers.nodes_for(asked().key);
 }
 
 void acquisition::wait_or_fail(report blocked) {

@@ -387,6 +387,12 @@ void holding::cancel(call_id call) {
     complete({.call = call, .code = aborted()});
 }
 
+/// A renewal never shortens a key's life, so one this short changes nothing.
+void holding::verify() {
+    if (!lose_if_expired())
+        renew(no_call, milliseconds{1});
+}
+
 void holding::close() {
     if (stage_ == stage::held)
         lose("its client was closed", nullptr);

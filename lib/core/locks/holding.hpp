@@ -56,6 +56,7 @@ public:
 
     void cancel(call_id call) override;
     [[nodiscard]] bool holds_lock() const noexcept override { return stage_ == stage::held; }
+    void verify() override;
     void close() override;
     void on_alarm() override;
     void on_news() override;

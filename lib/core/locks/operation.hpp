@@ -41,6 +41,9 @@ public:
     /// Whether a client that drains should wait for it.
     [[nodiscard]] virtual bool holds_lock() const noexcept { return false; }
 
+    /// If it is a lease, it is to check that it still has its key.
+    virtual void verify() {}
+
     /// The client is closing.
     virtual void close() { cancel(id_); }
 

@@ -8,6 +8,7 @@ void scheduler::retire(operation& finished) {
     alarms_.set(finished, never);
     node_watchers_.erase(finished.id());
     sleepers_.erase(finished.id());
+    clock_watchers_.erase(finished.id());
     const auto entry = operations_.find(finished.id());
     retired_.push_back(std::move(entry->second));
     operations_.erase(entry);
@@ -41,14 +42,9 @@ void scheduler::tell_all(void (operation::*member)()) {
     }
 }
 
-void scheduler::on_node_change() {
-    for (const call_id id : std::exchange(node_watchers_, {}))
-        nudge(id);
-}
-
-void scheduler::on_quorum_change() {
-    for (const call_id id : std::exchange(sleepers_, {}))
-        nudge(id);
+void scheduler::nudge_all(std::set<call_id>& waiting) {
+    nudged_.insert(nudged_.end(), waiting.begin(), waiting.end());
+    waiting.clear();
 }
 
 void scheduler::deliver_news() {

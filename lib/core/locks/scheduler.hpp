@@ -53,12 +53,16 @@ public:
     /// Has the operation's `on_news` called by the next `deliver_news`.
     void nudge(call_id id) { nudged_.push_back(id); }
     void nudge_on_node_change(call_id id) { node_watchers_.insert(id); }
-    void on_node_change();
+    void on_node_change() { nudge_all(node_watchers_); }
 
     /// Nodes change at each health check, and these may be very many. So they are nudged only when
     /// what keeps a quorum from voting has changed.
     void nudge_after_outage(call_id id) { sleepers_.insert(id); }
-    void on_quorum_change();
+    void on_quorum_change() { nudge_all(sleepers_); }
+
+    /// For those that sleep until a time on the nodes' clocks.
+    void nudge_on_clock_change(call_id id) { clock_watchers_.insert(id); }
+    void on_clock_change() { nudge_all(clock_watchers_); }
 
     [[nodiscard]] bool has_news() const noexcept {
         return !nudged_.empty() || !inner_outcomes_.empty();
@@ -76,6 +80,7 @@ public:
     [[nodiscard]] std::vector<ending>& endings() noexcept { return endings_; }
 
 private:
+    void nudge_all(std::set<call_id>& waiting);
     void deliver_inner(outcome& result);
 
     environment* env_;
@@ -84,6 +89,7 @@ private:
     std::vector<std::unique_ptr<operation>> retired_;
     std::set<call_id> node_watchers_;
     std::set<call_id> sleepers_;
+    std::set<call_id> clock_watchers_;
     std::vector<call_id> nudged_;
     std::vector<outcome> outcomes_;
     std::vector<ending> endings_;

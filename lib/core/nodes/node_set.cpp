@@ -31,7 +31,7 @@ void node_set::withdraw_terms() {
 }
 
 bool node_set::is_starting() const {
-    return terms_.is_starting() && !obstacle(current_answers(*this));
+    return terms_.is_starting() && !outage_of(*this);
 }
 
 std::int64_t node_set::clock() const {
@@ -153,6 +153,7 @@ bool node_set::update_statuses() {
         if (state == known.state && known.partitions.any() == partition_.has_value() &&
             each.link().connection() == known.connection && votes_from == known.votes_from &&
             each.server().round_trip == known.server.round_trip &&
+            each.server().clock_offset == known.server.clock_offset &&
             subscribed_since == known.subscribed_since)
             continue;
         known = {

@@ -47,10 +47,10 @@ void run_wait::on_news() {
         on_surveyed(*judge_, *journal_, *record_);
 }
 
-/// The nodes' clocks may step, so it reads them every second.
 void run_wait::await_tick() {
     if (services_->servers.is_undecided() || nodes().is_starting())
         return await_node_change();
+    operations().nudge_on_clock_change(id());
     const calendar_time time = calendar_now(nodes());
     const calendar_time started = std::min(
         time,
@@ -60,17 +60,21 @@ void run_wait::await_tick() {
         job_->dealt_with = job_->started_by_nodes ? floor<seconds>(time) : sys_seconds{};
     if (nodes().clock() != 0)
         job_->started_by_nodes = started;
+    else
+        await_node_change();
     const tick due = job_->open_tick(time);
     if (due.at == sys_seconds::max())
-        return wake_at(now() + 1s);
+        return;
     pass_over(std::min(due.at - 1s, floor<seconds>(time)), started);
 
     // A run would not expect this machine's clock to be just short of its tick.
     const microseconds lag =
         time.time_since_epoch() - microseconds{operations().env().now.wall_microseconds()};
     const calendar_time start = due.at + (lag > 0s && lag < 200ms ? lag : 0s);
+    if (time + 2s < start) // It reads the clocks once more just before the tick.
+        return wake_at(now() + std::min<microseconds>(start - time - 1s, 24h));
     if (time < start)
-        return wake_at(now() + std::min<microseconds>(start - time, 1s));
+        return wake_at(now() + (start - time));
     judge_ = std::make_unique<tick_judge>(*job_, nodes(), due,
                                           due.at <= started && due.at != job_->claimed.at);
     announced_.clear();
