@@ -88,6 +88,9 @@ private:
             path.latency = latency;
         const auto work = [this, name = process.ip()](std::chrono::sys_seconds tick) {
             check_time_of(tick);
+            // With a pause, it may outlast the next tick, which is then rightly skipped.
+            if (wall_origin + all_.now() > tick.time_since_epoch() + settling)
+                excused_.insert(number_of(tick) + 1);
             record_.runs.push_back({name, all_.now(), number_of(tick)});
             return std::pair{dice_.between(0s, dice_.one_of<time>({2ms, 1500ms})),
                              dice_.one_in(4) ? wire::stage::failed : wire::stage::succeeded};
@@ -158,7 +161,7 @@ private:
     void strike_node(std::size_t index, time length) {
         server& node = all_.nodes[index];
         node_history& known = nodes_[index];
-        if (all_.now() < known.is_well_from)
+        if (all_.now() <= known.is_well_from)
             return;
         const std::size_t kind = has_old_instance_ ? 0 : dice_.below(5);
         constexpr std::array names{"freeze", "crash", "restart", "restore", "flush"};

@@ -7,7 +7,7 @@
 
 namespace redlock::sim {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 namespace {
 
@@ -32,16 +32,33 @@ nemesis::nemesis(scene& where, std::deque<worker>& workers)
       longest_gap_{where.max_ttl * where.dice.one_of({1, 2, 4}) / 2} {
     if (where.pace == pace::orderly) {
         faults_ = {&nemesis::drain};
-        longest_gap_ = where.max_ttl / where.dice.one_of({1, 16});
-    } else {
-        choose_faults();
-    }
-    if (where.pace != pace::tight)
+        where.on_call_for_names = [this](worker& who) { drain_soon(who); };
         return;
-    where.on_release = [this, one_in = where.dice.one_of({4U, 16U, 64U})] {
-        if (scene_->dice.one_in(one_in))
-            strike_within(scene_->usual_latency());
-    };
+    }
+    choose_faults();
+    if (where.pace == pace::tight) {
+        where.on_release = [this, odds = where.dice.one_of({4U, 16U, 64U})](worker& who) {
+            if (!scene_->calm && scene_->dice.one_in(odds))
+                strike_hand_off(who);
+        };
+    }
+}
+
+void nemesis::drain_soon(worker& victim) {
+    if (!scene_->dice.one_in(3))
+        return;
+    scene_->all.after(scene_->dice.between(0s, 10ms), [this, &victim] {
+        if (!scene_->calm)
+            drain({}, victim);
+    });
+}
+
+/// A pause comes before the engine has seen the release. Other faults meet it on its way.
+void nemesis::strike_hand_off(worker& releasing) {
+    if (uses(&nemesis::pause) && scene_->dice.one_in(2))
+        pause({}, releasing);
+    else
+        strike_within(scene_->usual_latency());
 }
 
 /// A tight run is short, so it has only a few kinds.
@@ -57,6 +74,8 @@ void nemesis::choose_faults() {
     choose(scene_->dissent == dissent::max_ttls ? 2 : 6,
            {&self::crash, &self::restart_from_snapshot, &self::roll, &self::flush, &self::wipe,
             &self::evict, &self::fail_over});
+    if (!scene_->is_relaxed()) // These can leave a queue as it was.
+        choose(10, {&self::wipe, &self::evict, &self::fail_over});
     const bool nodes_forget = !faults_.empty();
     if (!nodes_forget)
         choose(2, {&self::set_clocks_back, &self::set_clocks_back});
@@ -112,7 +131,7 @@ void nemesis::strike_within(time limit) {
 
 void nemesis::strike() {
     support::dice& dice = scene_->dice;
-    if (dice.one_in(scene_->is_relaxed() ? 3 : 2))
+    if (!scene_->is_relaxed() || dice.one_in(3))
         take_snapshots();
     const std::size_t all = scene_->all.nodes.size();
     nodes hit =
@@ -198,12 +217,14 @@ void nemesis::wipe(const nodes& hit, worker&) {
 
 void nemesis::evict(const nodes& hit, worker&) {
     note("evict", hit);
+    const auto odds = scene_->dice.one_of({2U, 16U});
     for (const std::size_t node : hit) {
         for (const char* key :
              {"lock", "other", "pool:__slot__:0", "lock:__redlock__:queue",
               "lock:__redlock__:terms", "__redlock__:waiting", "__redlock__:marker",
               "__redlock__:fences", "__redlock__:group:", "pool"}) {
-            if (scene_->dice.one_in(2) && scene_->all.nodes[node].redis().keys().contains(key))
+            if (scene_->dice.one_in(key == "lock"sv ? 2 : odds) &&
+                scene_->all.nodes[node].redis().keys().contains(key))
                 forgetful(node).redis().evict(key);
         }
     }
@@ -214,7 +235,7 @@ void nemesis::fail_over(const nodes& hit, worker&) {
     note("fail over", hit);
     for (const std::size_t node : hit) {
         server& replaced = forgetful(node);
-        if (scene_->dice.one_in(2))
+        if (scene_->dice.one_in(3))
             replaced.restart();
         replaced.redis().fail_back(snapshots_[node]);
     }

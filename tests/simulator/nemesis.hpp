@@ -25,6 +25,8 @@ private:
     using fault = void (nemesis::*)(const std::vector<std::size_t>& nodes, worker& victim);
     using nodes = std::vector<std::size_t>;
 
+    void drain_soon(worker& victim);
+    void strike_hand_off(worker& releasing);
     void strike_within(time limit);
     void strike();
     void note(const std::string& what, const nodes& hit, time length = {});

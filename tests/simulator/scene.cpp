@@ -23,7 +23,8 @@ scene::scene(std::uint64_t seed, bool restart_guard, sim::pace chosen)
               .health_check_interval = dice.one_of({300ms, 1000ms}),
               .restart_guard = restart_guard},
       names{"lock"},
-      longest_latency_{dice.one_of({200us, 1000us, pace == pace::orderly ? 50us : 4000us})} {
+      longest_latency_{pace == pace::orderly ? dice.one_of({50us, 500us})
+                                             : dice.one_of({200us, 1000us, 4000us})} {
     // The wait for witnesses is longer than most runs, which would leave the restart guard
     // untested.
     if (seed % 4 != 0 || !is_relaxed())

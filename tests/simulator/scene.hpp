@@ -17,6 +17,8 @@
 
 namespace redlock::sim {
 
+class worker;
+
 /// How the clients of a run differ.
 enum class dissent : std::uint8_t {
     none,
@@ -70,6 +72,7 @@ struct scene {
     /// Off where the run breaks what their order assumes.
     bool has_fences = dissent != dissent::wrong_lists;
 
+    bool is_always_fenced = dice.one_in(4);
     bool has_readers = dice.one_in(3);
     bool has_lingering = dice.one_in(pace == pace::orderly ? 2 : 3);
 
@@ -85,8 +88,9 @@ struct scene {
     checker::history record{};
     auditor audit{all, record, pace == pace::orderly};
 
-    /// Is called when a worker releases.
-    std::function<void()> on_release = [] {};
+    // The moments at which a fault is most likely to do harm.
+    std::function<void(worker&)> on_release = [](worker&) {};
+    std::function<void(worker&)> on_call_for_names = [](worker&) {};
 
     /// The latest export of each name. Any worker may try to adopt it, however stale it is.
     std::map<std::string, std::string> exports;

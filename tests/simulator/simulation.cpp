@@ -123,7 +123,7 @@ checker::history simulate_workers(std::uint64_t seed, pace chosen, bool restart_
             run.all.run_for(16 * run.max_ttl);
         else
             run.all.run_until([&] { return run.record.tenures.size() > 200; }, 4 * run.max_ttl);
-        if (!run.is_relaxed() && !run.dice.one_in(4)) // The rest would take most of the time.
+        if (!run.is_relaxed() && !run.dice.one_in(8)) // The rest would take most of the time.
             return std::move(run.record);
         run.calm = true;
         run.audit.end_order();
@@ -157,7 +157,7 @@ std::span<const scenario> scenarios() {
         scenario{"two-masters", 3, simulate_two_masters},
         scenario{"terms", 1, simulate_terms},
         scenario{"forgetting", 1, simulate_forgetting},
-        scenario{"jobs", 3, simulate_job},
+        scenario{"jobs", 5, simulate_job},
         scenario{"records", 1, simulate_records}};
     return all;
 }

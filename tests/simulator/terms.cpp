@@ -32,7 +32,7 @@ private:
             make_first_node_a_cluster();
         for (int turn = 0; turn != 8; ++turn) {
             if (running_.size() < 2 || (running_.size() < 4 && dice_.one_in(2)))
-                add_client(some_list(), dice_.one_of({500ms, 500ms, 3000ms}));
+                add_client(some_list(), dice_.one_of({500ms, 500ms, 3000ms, 8000ms}));
             else if (dice_.one_in(3))
                 replace_all();
             else
@@ -46,7 +46,7 @@ private:
         const world::node_list listed = dice_.sample(dice_.one_of({1U, 3U}), all_.nodes.size());
         client& patient = add_client(listed, 5s);
         add_client(listed, 500ms);
-        all_.run_for(dice_.between(2s, 3s));
+        all_.run_for(dice_.between(3s, 4s));
         patient.paused = dice_.one_in(2);
         for (const std::size_t node : listed) {
             rivals_.note(fmt::format("restart {}", node));
@@ -73,7 +73,8 @@ private:
     }
 
     client& add_client(const world::node_list& listed, time max_ttl) {
-        client& added = all_.add_client({.max_ttl = max_ttl}, listed);
+        client& added = all_.add_client(
+            {.max_ttl = max_ttl, .health_check_interval = dice_.one_of({1s, 4s})}, listed);
         rivals_.note(fmt::format("start {} with {}", added.ip(), listed));
         for (route& path : added.routes)
             path.latency = dice_.one_of<time>({500us, 500us, 20ms});
@@ -93,7 +94,7 @@ private:
         }
         all_.run_for(dice_.between(0s, come_back ? 5000ms : 100ms));
         add_client(some_list(), 500ms);
-        all_.run_for(dice_.between(0s, 2s));
+        all_.run_for(dice_.one_of({1s, 10s}));
         for (client* each : old)
             each->paused = false;
         if (come_back)

@@ -71,7 +71,8 @@ void worker::upon(const call& pending, std::function<void()> action) {
 acquire_options worker::usual_options() {
     support::dice& dice = scene_->dice;
     acquire_options options{.task = dice.one_in(8) ? "another task" : "",
-                            .fence = scene_->has_fences && dice.one_in(2),
+                            .fence =
+                                scene_->has_fences && (scene_->is_always_fenced || dice.one_in(2)),
                             .shared = scene_->slots == 0 && scene_->has_readers && dice.one_in(2)};
     if (scene_->slots != 0)
         options.slots = scene_->slots;
@@ -170,6 +171,7 @@ call worker::ask(const acquire_options& options) {
     if (scene_->names.size() == 1 || !dice.one_in(3))
         return wait ? process_->acquire(wanted_, options) : process_->try_acquire(wanted_, options);
     names_.emplace_back(wanted_ == "lock" ? "other" : "lock");
+    scene_->on_call_for_names(*this);
     return process_->acquire_all(names_, options, wait);
 }
 
@@ -189,6 +191,11 @@ void worker::on_granted(const call& lease, const acquire_options& options) {
     }
     upon(process_->wait_lost(lease), [this, tenure = tenure_] { on_loss_signal(tenure); });
 
+    if (!scene_->calm && scene_->dice.one_in(100)) { // It learns of a loss with validity left.
+        scene_->audit.note_break(process_->submit(core::break_command{wanted_, {}}));
+        later(scene_->usual_latency(), [this, lease] { process_->extend(lease); });
+    }
+
     const time max_ttl = scene_->max_ttl;
     time longest = scene_->usual_hold;
     if (scene_->calm)
@@ -200,6 +207,9 @@ void worker::on_granted(const call& lease, const acquire_options& options) {
 
 /// Checks the lease, and writes a little later: a pause in between makes the write stale.
 void worker::work(time until) {
+    if (!process_->valid(held_) && !held_->lease->loss() &&
+        process_->resumed_at < tenures()[0].from)
+        scene_->record.complaints.push_back(label_ + "'s lease ran out, and it was not told");
     if (scene_->all.now() >= until || !process_->valid(held_))
         return release();
     support::dice& dice = scene_->dice;
@@ -246,7 +256,7 @@ void worker::release() {
     if (!scene_->calm && scene_->dice.one_in(scene_->is_relaxed() ? 8 : 200))
         return hand_over();
     const call releasing = process_->release(end_hold());
-    scene_->on_release();
+    scene_->on_release(*this);
     if (scene_->dice.one_in(2))
         upon(releasing, [this] { rest(); });
     else
