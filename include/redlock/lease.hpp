@@ -67,8 +67,8 @@ public:
     /// unless `acquire_options::fence` was set.
     [[nodiscard]] std::uint64_t fence() const noexcept;
 
-    /// For a lease on several names, each has its own fence, and the one above is the first's.
-    /// Zero for a name that the lease does not have.
+    /// For a lease on several names, each has its own fence, and `fence()` gives that of the first
+    /// in sorted order. Zero for a name that the lease does not have.
     [[nodiscard]] std::uint64_t fence(std::string_view of_name) const noexcept;
 
     /// For a semaphore, the slot's name. For several names, the first in sorted order.

@@ -88,7 +88,8 @@ struct client_options {
     /// How long a node may leave requests unanswered before it counts as unreachable.
     interval node_timeout = std::chrono::milliseconds{500};
 
-    /// Checks come at least every second or every half `max_ttl`, whichever is longer.
+    /// The time between checks of each node. It is capped at a second or at half of `max_ttl`,
+    /// whichever is longer.
     interval health_check_interval = std::chrono::seconds{1};
 
     /// Turn this off only for throwaway servers, or for nodes with `appendfsync always`.

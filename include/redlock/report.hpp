@@ -22,7 +22,7 @@ enum class answer : std::uint8_t {
     granted,       ///< Yes: a vote.
     held,          ///< Someone else's key is there.
     absent,        ///< No key is there or, for a renewal, not this lease's.
-    conflict,      ///< The key is not a lock: it never expires, or is not a string.
+    conflict,      ///< The key never expires, is of another type, or differs in its slots.
     recovering,    ///< The node forgot its keys too recently to vote.
     interrupted,   ///< The connection broke, or the node was flushed, during the request.
     timed_out,     ///< The node has stopped answering, or is too far behind.
@@ -112,7 +112,7 @@ struct failover_health {
     std::size_t witness_count = 0;
     std::size_t witnesses_needed = 0;
 
-    /// Those whose addresses are known.
+    /// The witnesses whose addresses are known.
     std::vector<witness_health> witnesses{};
 
     /// How long a new master waits before it votes.
@@ -126,7 +126,7 @@ struct failover_health {
 struct terms_in_use {
     std::size_t nodes = 0; ///< How many they list.
     std::chrono::milliseconds max_ttl{};
-    std::optional<holder> client{}; ///< One of them, if the node has a name.
+    std::optional<holder> client{}; ///< One of those clients, if the node names any.
 };
 
 struct node_health {

@@ -15,8 +15,7 @@ namespace redlock {
 /// skipped time ticks at the change, and a repeated time ticks only the first time.
 class schedule {
 public:
-    /// Five fields as in a crontab, six as in Spring or on AWS, seven as in Quartz, or a name such
-    /// as
+    /// Five fields as in a crontab, six as in Spring or on AWS, seven as in Quartz, or a name like
     /// `@daily`. The zone is a name of the tz database, such as `Europe/Paris`, or an offset such
     /// as `GMT+8`. Throws `redlock::error`.
     schedule(std::string_view expression, std::string_view time_zone);

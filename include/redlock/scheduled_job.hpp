@@ -117,8 +117,8 @@ struct initiate_job {
 /// come by the nodes' clocks.
 ///
 /// A function runs on a thread of its own, and may block. That thread has the signal mask of the
-/// one that started the job. A coroutine runs on a strand of the
-/// client's executor. What either throws is logged. The client must outlive `run` or `async_run`.
+/// thread that started the job. A coroutine runs on a strand of the client's executor. What either
+/// throws is logged. The client must outlive `run` or `async_run`.
 class scheduled_job {
 public:
     template <class Body>

@@ -42,7 +42,7 @@ public:
         return {bytes_.data(), std::min(size_, max_task_size)};
     }
 
-    /// Of the text that it was made from.
+    /// The size of the text that the label was made from, which may exceed `max_task_size`.
     [[nodiscard]] constexpr std::size_t size() const noexcept { return size_; }
     [[nodiscard]] constexpr bool empty() const noexcept { return size_ == 0; }
 

@@ -67,7 +67,8 @@ public:
         app_.require_subcommand(0, 1);
         app_.allow_extras();
         add_connection_options(app_);
-        // Only here, or a variable would override a flag that comes before the subcommand.
+        // Only the top-level options read the environment. On a subcommand, a variable would
+        // override a flag that comes before the subcommand.
         for (CLI::Option* each : app_.get_options()) {
             if (each->get_group() == connection_group)
                 from_environment(each);
@@ -160,7 +161,8 @@ private:
                 "there are no nodes; give --nodes HOST,HOST,HOST or set REDLOCK_NODES"};
         if (password_file_)
             given_.client.credentials = credentials_from(*password_file_);
-        // Not the arguments, which may hold secrets that every client could then read.
+        // The default task is the program's name without its arguments, which may hold secrets that
+        // every client could then read.
         if (given_.client.task.empty() && has_command())
             given_.client.task = std::filesystem::path{given_.command.front()}.filename();
     }

@@ -24,7 +24,7 @@ std::string as_seconds(interval length);
 /// ISO 8601, in UTC.
 std::string as_text(std::chrono::system_clock::time_point time);
 
-/// By the wall clock that gave the time and ours, which may differ.
+/// Approximate, since `time` may come from another machine's wall clock.
 std::chrono::milliseconds age_of(std::chrono::system_clock::time_point time);
 
 json as_json(const std::optional<holder>& who);

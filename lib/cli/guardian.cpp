@@ -47,7 +47,8 @@ void rename_process() {
     ::prctl(PR_SET_NAME, name.data()); // NOLINT(*-stringview-data-usage): it is a literal.
     std::ifstream file{"/proc/self/cmdline"};
     const std::string arguments{std::istreambuf_iterator{file}, {}};
-    // Unless it was started through the loader, whose own arguments come first.
+    // Overwrites the command line too, unless the program was started through the dynamic loader,
+    // whose own arguments come first.
     if (arguments.size() > name.size() && arguments.starts_with(::program_invocation_name)) {
         std::memset(::program_invocation_name, 0, arguments.size());
         name.copy(::program_invocation_name, name.size());
@@ -87,7 +88,7 @@ private:
         rename_process();
         const executable program{command};
         const ::pid_t self = ::getpid();
-        // A fork would copy this process only to discard it, and posix_spawn cannot set the wire.
+        // A fork would copy this process only to discard it, and posix_spawn cannot `set_tripwire`.
         // NOLINTBEGIN(clang-analyzer-*fork,*-unsafe-functions): the child makes only system calls.
         const ::pid_t child = ::vfork();
         if (child == 0) {
@@ -148,8 +149,9 @@ private:
             ::kill(process, SIGTERM);
     }
 
-    /// A service manager signals each process of a service, and so this one too. A tool that picks
-    /// processes by their program does so as well, and leaves the command out, but is no ancestor.
+    /// Whether the command has had this signal too. A service manager signals every process of a
+    /// service, the guardian included. A tool that picks processes by their program also signals
+    /// the guardian, but not the command; unlike a service manager, it is not an ancestor.
     [[nodiscard]] bool was_sent_to_all(caught_signal signal) const {
         if (!own_group_ || std::ranges::count(ancestors(), signal.sender) == 0)
             return false;
@@ -162,7 +164,7 @@ private:
         return ::sigtimedwait(&wanted, &own, &limit) > 0 && own.si_pid == signal.sender;
     }
 
-    /// Only to the command, which knows what its children should be told.
+    /// Signals only the command, which knows what its children should be told.
     void pass_on(caught_signal signal) const {
         const bool has_it = signal.typed ? ::getpgid(command_) == job_ : was_sent_to_all(signal);
         if (!status_ && !has_it)

@@ -16,7 +16,8 @@
 namespace redlock::cli {
 namespace {
 
-/// Or a socket would take the place of a closed stream, and get what is written to it.
+/// Opens /dev/null for each standard stream that is closed. Otherwise a socket would get that
+/// descriptor, and with it whatever is written to the stream.
 void reserve_standard_streams() {
     int opened = 0;
     while ((opened = ::open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && opened <= STDERR_FILENO) {

@@ -35,7 +35,7 @@ bool takes_value(const CLI::Option& option) {
     return option.get_items_expected_max() != 0;
 }
 
-/// Those of a subcommand that the whole program has too are left out.
+/// For a subcommand, leaves out the options that the top-level program has too.
 std::string options_as_roff(const CLI::App& app) {
     std::string text;
     for (const CLI::Option* option : app.get_options()) {

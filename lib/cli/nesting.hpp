@@ -6,8 +6,9 @@
 // the name, PID is that of its guardian, and MODE is s for shared or x. REDLOCK_HELD has these
 // words.
 //
-// The environment may be cleared, and the nodes spelled otherwise. So a guardian also names a
-// descriptor after its word, and another after the word with a hash of the lease's value for LOCK.
+// The environment may be cleared, and the nodes spelled otherwise. So a guardian also keeps two
+// memfds open, which a nested run finds through /proc. One is named after the guardian's word, and
+// the other after the same word with a hash of the lease's value as LOCK.
 
 #include "cli/arguments.hpp"
 #include "cli/command_line.hpp"
@@ -26,7 +27,7 @@ public:
     explicit nesting(const arguments& given);
 
     /// The fence of the run that holds this lock and supervises this process, if there is one.
-    /// Throws `usage_error` if that shares the lock, and this run wants it alone.
+    /// Throws `usage_error` if the enclosing run shares the lock, and this one wants it alone.
     [[nodiscard]] std::optional<std::uint64_t> enclosing_fence() const;
 
     /// The same, for when the nodes have refused the lock.

@@ -8,7 +8,7 @@
 
 namespace redlock::cli {
 
-/// Orphans among them stay descendants only of a process that is a subreaper.
+/// Includes orphaned descendants only if this process is a subreaper.
 std::vector<::pid_t> descendants();
 
 /// Returns once none is left but those that are, or descend from, `spared`.

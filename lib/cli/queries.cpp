@@ -207,7 +207,8 @@ int doctor(const arguments& given) {
                             nodes.size()));
         std::this_thread::sleep_for(settled ? 20ms : 1ms);
     }
-    // With crontab, no other client may be connected to do that before the next node restarts.
+    // Copies the records now. Where jobs run from a crontab, no other client may be connected to
+    // repair them before the next node restarts.
     if (given.wait && count_in(nodes, node_state::voting) == nodes.size()) {
         locks.repair();
         nodes = locks.health();

@@ -33,10 +33,11 @@ public:
              std::stop_token stop)
         : locks_{&locks}, given_{&given}, nest_{&nest}, stop_{std::move(stop)} {}
 
-    /// Of an enclosing run that has the lock, if one is known to.
+    /// The fence of an enclosing run, if one is known to hold the lock.
     [[nodiscard]] std::optional<std::uint64_t> enclosing_fence() const { return enclosing_fence_; }
 
-    /// Tries first, so that it can say what it waits for. With --at-least that is only an outage.
+    /// Tries first, so that it can say what it waits for. With --at-least it waits only through an
+    /// outage, and never for a holder.
     /// The lease is empty if an enclosing run turns out to have the lock.
     lease acquire(const std::string& name, acquire_options options) {
         for (;;) {

@@ -39,8 +39,8 @@ public:
     [[nodiscard]] int pending() const noexcept { return caught_.reading.get(); }
     [[nodiscard]] std::vector<caught_signal> take() const;
 
-    /// A shell script goes on after Ctrl-C unless its command dies of it. So this does that, if
-    /// `status` says that a caught INT ended the work.
+    /// A shell script goes on after Ctrl-C unless its command dies of it. So this raises INT in
+    /// this process, if `status` says that a caught INT ended the work.
     void repeat_interrupt(int status) const;
 
     /// What the command should start with.

@@ -165,7 +165,8 @@ void read_parameters(const boost::urls::url_view& url, core::node_address& addre
         } else if (name == "family") { // 0 allows both IPv4 and IPv6, as this library does.
             require(value == "0", "has ?family= other than 0; give an IP address to choose one");
         } else {
-            // After a sentinel_password, or before an @, it may be part of a password.
+            // An unknown parameter is not named in the error if it may be part of a password: after
+            // a sentinel_password, or before an @.
             require(url.encoded_query().find('@') == std::string_view::npos,
                     "has a ? before its @; in a password, write that as %3F");
             throw std::invalid_argument{

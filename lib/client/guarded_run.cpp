@@ -29,7 +29,7 @@ asio::awaitable<void> guarded_run::run(const lease& held, body work) {
 /// that, and a loss during them does not undo work that has ended.
 asio::awaitable<void> guarded_run::judge(const lease& held, body work) {
     throw_if_lost(held);
-    if (stop_.stop_requested()) // Nothing listened to the signal then.
+    if (stop_.stop_requested()) // A cancellation before the start reached no handler.
         cancel();
     std::exception_ptr thrown;
     try {

@@ -17,7 +17,7 @@ core::lease_id id_of(const caller& from) noexcept {
 }
 
 void end_lease(const caller& from, core::command request, waiter awaiting) {
-    if (from.lease) // Before the engine can send it, after which another client may hold the lock.
+    if (from.lease) // Invalid first: once the request is sent, another client may hold the lock.
         from.lease->give_up();
     submit(from, std::move(request), std::move(awaiting), irreversible);
 }

@@ -73,7 +73,8 @@ void join_sentinels(words& nodes) {
     }
 }
 
-/// Otherwise the pieces of such a password would be looked up, and logged, as hosts.
+/// A password with a comma or a space has been split with the list. Its pieces would be looked up,
+/// and logged, as hosts.
 void refuse_split_passwords(const words& nodes) {
     for (std::size_t place = 1; place < nodes.size(); ++place) {
         if (nodes[place].find('@') < nodes[place].find("://")) {

@@ -243,8 +243,9 @@ void engine::received(std::size_t link, std::string_view bytes) {
         on_recall(heard);
 }
 
-/// A try would otherwise go on waiting for a lock that is in use. The answer is about one value, so
-/// it does no harm if that has been released.
+/// Answers the recall by setting its in-use key, or the other client's try would go on waiting for
+/// a lock that is in use. That key is about one value, so it does no harm if the value has been
+/// released.
 void engine::on_recall(heard_recall& heard) {
     operation* holder = operations_.find(heard.call);
     if (holder == nullptr)
@@ -310,8 +311,8 @@ void engine::follow_clocks() {
     }
 }
 
-/// When a node has forgotten, and again when it votes, in case another was away the first time. The
-/// delay lets one client do the work for all.
+/// Starts a repair when a node has forgotten, and again when it votes, in case another node was
+/// away the first time. The random delay lets one client do the work for all.
 void engine::repair_records() {
     const node_set& listed = *nodes_.quorums().front();
     std::bitset<max_nodes> recovering;

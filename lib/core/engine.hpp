@@ -91,8 +91,8 @@ public:
     }
     [[nodiscard]] time_point deadline() const noexcept;
 
-    /// The same without the health checks of nodes that vote, which a suspended process also
-    /// misses.
+    /// Like `deadline`, but it leaves out the health checks while all nodes vote. A suspended
+    /// process misses those too.
     [[nodiscard]] time_point idle_until() const noexcept;
 
     /// Every call has completed, and no connection is wanted.

@@ -31,7 +31,7 @@ struct backend {
     net::inbox inbox;
     net::meter meter;
     std::atomic<core::call_id> last_call = core::no_call;
-    std::atomic<std::size_t> jobs = 0; ///< That follow their schedules.
+    std::atomic<std::size_t> jobs = 0; ///< How many are following their schedules.
 
     std::mutex statuses_mutex;
     std::vector<core::node_status> statuses;

@@ -112,7 +112,7 @@ void connection::send(std::string& bytes) {
     try {
         tls_->encrypt(std::exchange(bytes, {}));
         queue(tls_->output());
-    } catch (const tls_error&) { // The owner is in the middle of a step, so the read tells it.
+    } catch (const tls_error&) { // The owner is mid-step, so the pending read reports the failure.
         ::shutdown(socket_.native_handle(), SHUT_RDWR);
     }
 }

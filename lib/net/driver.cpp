@@ -77,7 +77,7 @@ private:
 
     struct pending_call {
         detail::completion waiter;
-        core::time_point acquiring_since; ///< Never for any other call.
+        core::time_point acquiring_since; ///< `never` unless the call asks for a lease.
         bool awaits_run;
     };
 
@@ -143,7 +143,7 @@ private:
         std::optional<credentials> login;
         try {
             login = login_for(links_[index].to.address, credentials_);
-        } catch (...) { // What it says may contain a secret.
+        } catch (...) { // The exception's text may contain a secret.
             return on_disconnected(
                 index, {answer::unreachable, "the credentials callback threw an exception"});
         }
@@ -218,8 +218,9 @@ private:
         }
     }
 
-    /// A timer that is too early costs one idle step, so it is only ever moved forward. One that
-    /// is overdue is set again, in case a forked child's event loop has taken its event.
+    /// A timer that fires too early costs only one idle step, so it is never moved to a later time.
+    /// But one that is overdue is set again, in case a forked child's event loop has taken its
+    /// event.
     void update_timer() {
         const core::time_point deadline = engine_.deadline();
         if (deadline < timer_set_for_ || timer_set_for_ < now_ - std::chrono::milliseconds{10}) {

@@ -60,7 +60,8 @@ void locator::look_up() {
 }
 
 void locator::deliver() {
-    // An address that swallows packets uses up a whole attempt, so each takes its turn first.
+    // An address that swallows packets uses up a whole attempt, so each attempt starts with another
+    // address.
     if (!found_.empty()) {
         const auto first = static_cast<std::ptrdiff_t>(deliveries_++ % found_.size());
         std::ranges::rotate(found_, found_.begin() + first);

@@ -18,7 +18,7 @@ namespace redlock::net {
 class driver_controls : public connection_owner {
 public:
     struct activity {
-        /// Until then it can be left alone, as if its process were suspended.
+        /// Until this time the driver can be left alone, as if its process were suspended.
         core::time_point idle_until = core::never;
 
         std::uint64_t completed_calls = 0;

@@ -57,7 +57,7 @@ ssl::context read_files(const tls_options& options) {
     ssl::context settings{ssl::context::tls_client};
     ::SSL_CTX_set_min_proto_version(settings.native_handle(), TLS1_2_VERSION);
     settings.set_verify_mode(ssl::verify_peer);
-    // Or OpenSSL would prompt.
+    // Without this callback, OpenSSL would prompt for the password of an encrypted key.
     ::SSL_CTX_set_default_passwd_cb(settings.native_handle(),
                                     [](char*, int, int, void*) { return 0; });
     if (options.ca_file.empty())
@@ -158,7 +158,7 @@ tls_session::tls_session(const asio::any_io_executor& executor, tls_context& con
                          const std::string& host)
     : state_{std::make_unique<state>(executor, context.settings())} {
     std::string name = context.server_name().empty() ? host : context.server_name();
-    if (name.ends_with('.')) // It ends a name in DNS, and neither certificates nor SNI have it.
+    if (name.ends_with('.')) // DNS allows a final dot, but certificates and SNI do not have it.
         name.pop_back();
     ::SSL* session = state_->stream.native_handle();
     if (::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(session), name.c_str()) == 1)

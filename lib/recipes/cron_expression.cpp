@@ -182,7 +182,7 @@ bool cron_expression::has(cctz::civil_day day) const {
 }
 
 std::optional<cctz::civil_second> cron_expression::first_from(cctz::civil_second start) const {
-    // In so many years, the 29th of February falls on every day of the week.
+    // Within 40 years, the 29th of February falls on every day of the week.
     const cctz::year_t end = years_ ? last_year : start.year() + 40;
     for (cctz::civil_second time = start; time.year() <= end;) {
         if (years_ && !contains(*years_, time.year() - first_year))

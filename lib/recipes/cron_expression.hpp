@@ -35,7 +35,7 @@ private:
 
     std::string text_;
 
-    // Each from its field's least value.
+    // In each set, bit 0 stands for the field's least value.
     values seconds_;
     values minutes_;
     values hours_;

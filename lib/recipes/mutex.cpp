@@ -69,7 +69,7 @@ bool basic_mutex::reenter() const {
 }
 
 bool basic_mutex::keep(lease won, bool shared) const {
-    if (won.fence() == 0) // Not valid(): a lease that a pause has ended was not busy.
+    if (won.fence() == 0) // Not valid(): a lease that expired in a pause was still won.
         return false;
     const lock_key key{locks_, won.name().substr(0, name_.size())};
     held_by_this_thread().emplace(key, held_lock{std::move(won), shared});
@@ -93,8 +93,9 @@ bool basic_mutex::try_once(bool shared) const {
 }
 
 /// `std::lock` locks one mutex, tries the others, and starts again from the one that was busy. A
-/// release goes straight to a waiter, so among rivals those tries would all keep failing. So the
-/// thread that has the name that sorts first waits for the others, which their holders give up.
+/// release goes straight to a waiter, so among rivals those tries would all keep failing. To break
+/// the cycle, a try waits briefly if this thread has just locked a name that sorts earlier. Its
+/// rivals do not wait, and so give up the names that it needs.
 bool basic_mutex::try_acquire(bool shared) const {
     using std::chrono::steady_clock;
     const steady_clock::time_point started = steady_clock::now();

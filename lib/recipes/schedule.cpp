@@ -112,7 +112,7 @@ sys_seconds schedule::next(sys_seconds after) const {
     const auto& [times, zone, zone_name] = *rules_;
     const cctz::civil_second now = cctz::convert(after, zone);
 
-    // Calendar times that are already past may be about to come again.
+    // Just before the clocks are put back, local times that have passed are about to come again.
     sys_seconds second_pass = sys_seconds::max();
     if (const lookup here = zone.lookup(now);
         times.every_hour() && here.kind == lookup::REPEATED && after < here.trans) {

@@ -65,7 +65,8 @@ std::shared_ptr<core::job> make_job(std::string_view name, const schedule& when,
                   .attempts = options.attempts});
 }
 
-/// With weekdays, which show a number that was meant as another dialect has it.
+/// The next three ticks, for the log. Their weekdays reveal a day number that was written for
+/// another cron dialect.
 std::string coming_ticks(const schedule& when, std::chrono::system_clock::time_point now) {
     std::string text;
     auto time = std::chrono::floor<std::chrono::seconds>(now);

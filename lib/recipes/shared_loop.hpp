@@ -38,7 +38,7 @@ public:
 
     private:
         shared_loop* loop_;
-        ::sem_t finished_{}; // Unlike std::binary_semaphore, it may be destroyed by whom it wakes.
+        ::sem_t finished_{}; // Unlike std::binary_semaphore, the woken thread may destroy it.
     };
 
     shared_loop() = default;

@@ -97,7 +97,7 @@ void lock_writer::begin(const script& called, lock_requests locks, std::size_t a
     }
 }
 
-/// Always whole: if the server lacked it, the commands after it would run without it.
+/// Never sent by digest: after a NOSCRIPT, the commands that follow would still run.
 void lock_writer::occupy(std::string_view name, std::size_t slots, lock_requests locks) {
     begin_whole(scripts::occupy, 1, 1 + (3 * locks.size()));
     write_key(name);
@@ -122,7 +122,7 @@ void lock_writer::set(const lock_request& lock, std::chrono::milliseconds ttl) {
     write_arguments(*out_, lock.value, "NX", "PX", ttl.count());
 }
 
-/// Always whole: if the server lacked it, the commands before it would have run without it.
+/// Never sent by digest: after a NOSCRIPT, the keys would be set and their fences not recorded.
 void lock_writer::raise_counters(lock_requests locks) {
     begin_whole(scripts::raise, 2, 2 * locks.size());
     write_arguments(*out_, keys_->waiting, keys_->fences);

@@ -77,11 +77,13 @@ public:
     /// One command, for up to `locks_per_command` requests of one kind.
     void write(lock_requests locks);
 
-    /// For requests on slots of the semaphore `name`, to go before their own command.
+    /// Updates the holders that are listed under the semaphore `name`, for requests on its slots.
+    /// It must be written before the command for those requests.
     void occupy(std::string_view name, std::size_t slots, lock_requests locks);
 
-    // Together these do for exclusive locks what `write` does for `ask::take`, at half the cost for
-    // each. But they also raise the counter of a lock that is refused.
+    // `set` for each lock and then one `raise_counters` do for exclusive locks what `write` does
+    // for `ask::take`, at half the cost per lock. But they also raise the fence counter of a lock
+    // that is refused.
     void set(const lock_request& lock, std::chrono::milliseconds ttl);
     void raise_counters(lock_requests locks);
 

@@ -17,7 +17,7 @@ struct exported_lease {
     std::string name;
     std::string value;
     bool fenced;
-    std::size_t slots = 0; ///< Of the semaphore that it is a slot of, if any.
+    std::size_t slots = 0; ///< If the lease is on a semaphore's slot, the number of slots.
 };
 
 std::string write_export(const exported_lease& lease);

@@ -12,13 +12,13 @@
 
 namespace redlock::wire {
 
-/// A node echoes this, and reads only the fence in it.
+/// Identifies a waiter's poll. A node echoes it in the notice, and reads only the fence in it.
 struct wait_request {
     std::uint64_t call = 0;
-    std::uint64_t attempt = 0; ///< Stands for the value.
+    std::uint64_t attempt = 0; ///< Identifies the waiter's current value.
     std::chrono::nanoseconds started{};
 
-    // To what the node raises which counter when it grants the lock. Zero for none.
+    // When the node grants the lock, it raises `counter` to `fence`. A fence of zero means none.
     std::uint32_t counter = 0;
     std::uint64_t fence = 0;
 };
@@ -28,21 +28,21 @@ std::string write_terms(std::chrono::milliseconds granted_ttl, const wait_reques
                         std::string_view channel);
 
 struct grant_notice {
-    wait_request request;               ///< The last that the node saw.
-    std::chrono::milliseconds lifetime; ///< From when it saw that.
+    wait_request request;               ///< The waiter's last poll that the node saw.
+    std::chrono::milliseconds lifetime; ///< Of the key, from when the node saw that poll.
     std::string epoch;
 
-    /// The marker's PTTL. A client of format 1 that hands the lock on leaves it out.
+    /// The marker's PTTL. Missing if the hand-off was made by a script of version 0.1.0.
     std::optional<std::chrono::milliseconds> countdown;
 
-    /// Before it was raised. Only with a countdown.
+    /// The fence counter before the node raised it. Meaningful only if `countdown` is set.
     std::uint64_t counter;
 };
 
 // These read a reply on a subscribed connection, and throw `protocol_error`.
 bool is_subscription(const reply& from);
 
-/// Empty if it only checks whether anyone listens.
+/// The message's text. It is empty when a node only checks whether the waiter is subscribed.
 std::string_view read_message(const reply& from);
 
 grant_notice read_notice(std::string_view text);

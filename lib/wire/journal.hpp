@@ -19,16 +19,17 @@
 
 namespace redlock::wire {
 
-/// After a lock's key, it makes the key of its journal.
+/// A journal's key is the lock's key plus this.
 inline constexpr std::string_view journal_suffix = ":__redlock__:journal";
 
-/// A run leaves three. The last tick's are all kept, however many they are.
+/// How many facts a journal keeps; a run leaves three. A tick's facts are only dropped together, so
+/// a journal can have more.
 inline constexpr std::size_t facts_kept = 300;
 inline constexpr std::size_t most_facts_read = 1024;
 inline constexpr std::size_t longest_detail = 200;
 
 /// The id of a lease that is taken for a tick ends with this. Version 0.1.0 writes no facts, and
-/// its records are known by the lack of it.
+/// its records can be recognised because they lack this mark.
 inline constexpr std::string_view tick_mark = "#";
 
 bool is_for_tick(std::string_view value) noexcept;

@@ -10,7 +10,7 @@
 namespace redlock::wire {
 namespace {
 
-/// Each has the smallest number with which it hashes to its partition's slot.
+/// Each tag has the smallest number with which it hashes to its partition's slot.
 std::string tag_of(std::size_t partition) {
     constexpr std::array<unsigned, partitions> numbers{1751,  13132, 17967, 44693, 6318,  8165,
                                                        29308, 22607, 13354, 1537,  13799, 888,

@@ -13,7 +13,7 @@ namespace redlock::wire {
 /// The library's own keys start with this, after the key prefix.
 inline constexpr std::string_view reserved_prefix = "__redlock__:";
 
-/// After a lock's key, it makes the key of its queue.
+/// A queue's key is the lock's key plus this.
 inline constexpr std::string_view queue_suffix = ":__redlock__:queue";
 
 /// In a cluster, names are spread over this many hash slots, which are evenly spaced.
@@ -26,7 +26,7 @@ constexpr std::size_t hash_slot_of(std::size_t partition) noexcept {
 
 inline constexpr std::uint32_t fence_counters = 1024;
 
-/// Which of them serves a key.
+/// Which of the fence counters serves a key.
 std::uint32_t fence_counter(std::string_view key) noexcept;
 
 inline std::size_t partition_of(std::string_view key) noexcept {
@@ -39,19 +39,20 @@ struct own_keys {
 
     [[nodiscard]] bool in_cluster() const noexcept { return !tag.empty(); }
 
-    /// The hash tag that goes before every key of a partition. Being first, it makes any other
-    /// braces mere text.
+    /// The hash tag that goes before every key of a partition. Redis hashes only the first tag in a
+    /// key, so braces in a prefix or a name have no effect.
     std::string tag;
 
     std::string marker;
     std::string terms;
     std::string fences;
     std::string waiting;
-    std::string records; ///< The index of what outlives `max_ttl`.
+    std::string records; ///< The index of records and journals, which outlive `max_ttl`.
     std::string unreplicated;
     std::string longest_hold;
 
-    /// Never set. A cluster refuses a command with a missing key while that key's slot migrates.
+    /// A key that is never set. Naming it in a command shows whether the slot is migrating, since a
+    /// cluster then refuses a command with a missing key.
     std::string absent;
 
     /// What the channels of notices start with.

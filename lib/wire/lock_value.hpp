@@ -32,7 +32,7 @@ public:
     void set_ip(std::string_view ip);
     [[nodiscard]] bool knows_ip() const noexcept { return !ip_.empty(); }
 
-    /// The suffix says where a lock that may linger is recalled, or that it is for a tick.
+    /// `id_suffix` is the recall address of a lock that may linger, or the mark of a job's tick.
     std::string write(std::chrono::system_clock::time_point at, const unique_id& id,
                       std::string_view task, std::string_view id_suffix = {});
 

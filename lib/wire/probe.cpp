@@ -70,8 +70,8 @@ void write_probe(std::string& out, const own_keys& keys, const probe_request& as
     constexpr std::array modes{"", "replicas", "declared", "named"};
     const std::size_t key_count = keys.in_cluster() ? 5 : 4;
     write_header(out, '*', 10 + key_count + (terms ? 5 + terms->offered.size() : 1));
-    // One that only ends a batch can be lost to NOSCRIPT, and follows a whole one on its
-    // connection.
+    // A probe that only ends a batch goes by digest. An earlier probe on the connection has loaded
+    // the script, and a NOSCRIPT costs only that batch's votes.
     if (terms || asked.stepped_within)
         write_arguments(out, "EVAL", scripts::probe.text);
     else
@@ -142,7 +142,7 @@ void trace::write_check(std::string& out) const {
     write_command(out, "EVALSHA", digest_, 0);
 }
 
-/// Not by OpenSSL, which a client without TLS would have to start up for it.
+/// Uses Boost's SHA-1, so that a client without TLS need not initialise OpenSSL.
 std::string digest_of(std::string_view script_text) {
     boost::uuids::detail::sha1 hash;
     boost::uuids::detail::sha1::digest_type parts{};

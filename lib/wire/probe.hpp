@@ -20,7 +20,7 @@ struct client_terms {
     std::size_t nodes = 0;
     std::chrono::milliseconds max_ttl{};
     std::chrono::milliseconds hold{}; ///< `max_ttl` plus drift.
-    std::string who{};                ///< In the form of a lock's value. Empty for any number.
+    std::string who{};                ///< Like a lock's value. Empty in a shared entry.
 };
 
 /// A server that may vote for the clients with this many nodes.
@@ -35,7 +35,8 @@ template <class Content>
 struct terms_entry {
     Content content;
 
-    /// For how long its announcer may start leases without announcing again. Negative if over.
+    /// For how long the client that announced it may start leases without announcing again.
+    /// Negative once that time has passed.
     std::chrono::milliseconds good_for;
     std::chrono::milliseconds lives_for;
 };
@@ -55,7 +56,7 @@ struct announcement {
     std::vector<std::string> offered{}; ///< Epochs.
 };
 
-/// Whose word the server is to keep track of.
+/// Which witnesses the server is to keep track of in its marker.
 struct witness_request {
     enum class mode : std::uint8_t { none, replicas, declared, named };
 
@@ -66,9 +67,9 @@ struct witness_request {
 struct seniority {
     std::string token;
 
-    /// For how long its witness has named the server without a break.
+    /// For how long the witness has named the server as master without a break.
     std::chrono::milliseconds age;
-    std::int64_t acknowledged; ///< By a replica.
+    std::int64_t acknowledged; ///< The replication offset, if the witness is a replica.
 };
 
 struct probe_request {
@@ -79,7 +80,8 @@ struct probe_request {
     /// Whether this run of the server is known to have had a marker.
     bool had_marker = false;
 
-    /// Whether the client can run INFO, and the text if scripts cannot.
+    /// Whether the client may run INFO. If scripts may not, `info` has the text that the client
+    /// got.
     bool has_info = false;
     std::string_view info{};
 
@@ -103,15 +105,15 @@ struct probe {
     /// The marker's PTTL.
     std::chrono::milliseconds countdown{};
 
-    // How long ago a client saw the clock step, and how long ago at most it was. Negative for
-    // never.
+    // How long ago a client noticed a step of the server's clock, and the longest ago that the step
+    // can have happened. Negative if there was none.
     std::chrono::milliseconds step_seen{-1};
     std::chrono::milliseconds step_after{-1};
 
     std::chrono::sys_time<std::chrono::microseconds> time{};
     std::string write_error{}; ///< From a server that is out of memory.
 
-    /// Whether it replicates, and has set the key that no replica gets.
+    /// Whether the server replicates, and the probe has set the key that no replica gets.
     bool has_unreplicated_key = false;
     std::int64_t offset = 0; ///< Of replication, before this probe's writes.
 
@@ -119,7 +121,7 @@ struct probe {
     std::size_t most_replicas = 0;
     std::size_t sentinels = 0; ///< As its clients have told it.
     std::vector<seniority> witnesses{};
-    std::chrono::milliseconds longest_hold{}; ///< Of the clients of an earlier master.
+    std::chrono::milliseconds longest_hold{}; ///< Covers an earlier master's clients too.
     bool has_terms = false;
     bool accepted = false;
     std::vector<terms_entry<client_terms>> clients{};

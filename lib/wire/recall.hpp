@@ -27,7 +27,8 @@ struct recall {
     std::string in_use_key;
 };
 
-/// A recall's message is the key with which to answer it. Nothing for any other message.
+/// A recall's message is the name of the key that the holder sets to answer it. Returns nothing for
+/// any other message.
 std::optional<recall> read_recall(std::string_view message);
 
 } // namespace redlock::wire

@@ -33,7 +33,7 @@ struct server_info {
     std::string_view valkey_version;
     std::string_view run_id;
 
-    /// Whether it is of a service that says that it is only eventually consistent.
+    /// Whether the server belongs to a hosted service that promises only eventual consistency.
     bool is_eventually_consistent;
 };
 
@@ -59,13 +59,13 @@ bool is_configuration_error(std::string_view error) noexcept;
 /// Whether the server is not the master of a key, or not for now.
 bool is_redirection(std::string_view error) noexcept;
 
-/// Whether the reason for that is that the key's slot is migrating.
+/// Whether an error reply says that the key's slot is migrating. That is a kind of redirection.
 bool is_migration(std::string_view error) noexcept;
 
 /// Whether the server takes no write from anyone for now, as when it cannot save or lacks replicas.
 bool is_write_refusal(std::string_view error) noexcept;
 
-/// The error, without the script's name and line that Redis 6 puts before one that a script met.
+/// The error without the script's name and line, which Redis 6 puts before an error in a script.
 std::string_view cause_of(std::string_view error) noexcept;
 
 /// Whether the server would not even start the command, for this user or for anyone.

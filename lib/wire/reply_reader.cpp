@@ -40,7 +40,8 @@ void* add_text(const redisReadTask* task, std::string_view text) {
     return added;
 }
 
-// By name and with generic lambdas, because the table differs between hiredis 0.14 and 1.x.
+// The members are set by name and with generic lambdas, because the table differs between hiredis
+// 0.14 and 1.x.
 redisReplyObjectFunctions make_callbacks() noexcept {
     redisReplyObjectFunctions table{};
     table.createString = [](const redisReadTask* task, auto* text, std::size_t size) {

@@ -76,7 +76,7 @@ struct renew {
 
 /// Puts the value, which is a tombstone, in the place of whoever holds the lock.
 struct revoke {
-    bool force;           ///< Also of another library's.
+    bool force;           ///< Also replaces another library's lock.
     milliseconds longest; ///< The most that the tombstone may live. Zero for no limit.
 };
 
@@ -110,9 +110,10 @@ struct sift {
 
 } // namespace ask
 
-/// In the order of a batch. How a run ended is known before its lock is free. A waiter that yields
-/// is back in the queue before its release hands the lock on. A release frees its key for an
-/// acquire, which precedes its renewal.
+/// A batch sends its requests in this order, so that:
+/// - a node learns how a run ended before it frees the run's lock;
+/// - a waiter that yields is back in the queue before its release hands the lock on;
+/// - a release frees its key before an acquire asks for it, and an acquire precedes its renewal.
 using request =
     std::variant<ask::append, ask::record, ask::wait, ask::release, ask::acquire, ask::take,
                  ask::swap, ask::fill, ask::confirm, ask::renew, ask::revoke, ask::inspect,

@@ -12,7 +12,7 @@ struct script {
     std::string_view text;
 };
 
-/// By their numbers.
+/// A set of scripts, indexed by `script::number`.
 using script_set = std::bitset<32>;
 
 } // namespace redlock::wire

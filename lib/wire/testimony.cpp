@@ -28,7 +28,7 @@ Number read_decimal(std::string_view digits) {
     return number;
 }
 
-/// Hosts and ids go into logs and tokens.
+/// Accepts only short, printable text without spaces, since hosts and ids go into logs and tokens.
 std::string read_word(std::string_view text) {
     expect(text.size() < 256 &&
            std::ranges::all_of(text, [](char each) { return each > ' ' && each <= '~'; }));
@@ -122,7 +122,8 @@ testimony read_cluster_nodes(std::string_view text, const endpoint& reached_at, 
         if (fields[2].find("handshake") != std::string_view::npos)
             continue;
         const bool is_self = fields[2].find("myself") != std::string_view::npos;
-        // A node that stands alone may be a service's front, whose own address nobody can reach.
+        // A one-node cluster may be the front of a hosted service, and report an address that
+        // clients cannot reach.
         const endpoint address =
             is_self && lines.size() == 1
                 ? reached_at

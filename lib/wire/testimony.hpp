@@ -25,7 +25,8 @@ std::string to_string(const endpoint& server);
 struct named_master {
     endpoint address;
 
-    /// Rises at each failover, so a witness that gives the same one twice named no other between.
+    /// Rises at each failover. So a witness that gives the same epoch twice has named no other
+    /// master in between.
     std::uint64_t configuration_epoch;
 };
 
@@ -44,7 +45,7 @@ struct testimony {
     /// How many witnesses it knows of, itself included.
     std::size_t witnesses = 0;
 
-    /// In a cluster, all of them, sorted by id.
+    /// The other Sentinels; or all nodes of the cluster, sorted by id.
     std::vector<peer> peers{};
 };
 
@@ -55,7 +56,7 @@ void write_cluster_nodes(std::string& out);
 
 // These throw `protocol_error`.
 
-/// Without an id or peers.
+/// Leaves `id` and `peers` empty, since other commands give those.
 testimony read_sentinel_master(const reply& from);
 std::vector<peer> read_sentinel_peers(const reply& from);
 

@@ -50,7 +50,7 @@ inline constexpr bool same_template = false;
 template <template <class...> class Template, class... Left, class... Right>
 inline constexpr bool same_template<Template<Left...>, Template<Right...>> = true;
 
-/// Such an executor runs things inline, or else on Asio's system thread pool.
+/// The executor of a `use_future` handler runs things inline, or else on Asio's system thread pool.
 template <class Executor>
 inline constexpr bool is_future_executor =
     same_template<Executor, asio::associated_executor_t<asio::async_result<

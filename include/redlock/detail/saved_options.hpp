@@ -31,7 +31,7 @@ struct saved_options {
     std::optional<std::size_t> slots;
     std::optional<redlock::owner> owner;
     std::string task;
-    std::size_t task_size; ///< As it was given, which may be too long to keep.
+    std::size_t task_size; ///< The size that was given, even if `task` had to be cut short.
     bool auto_renew;
     bool fence;
     bool shared;

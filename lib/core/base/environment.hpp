@@ -28,7 +28,7 @@ struct environment {
     instant now;
     std::vector<log_line> log{};
 
-    /// Since the driver last took them.
+    /// How jobs' ticks have ended since the driver last took these counts.
     std::optional<tick_counts> ticks{};
 };
 

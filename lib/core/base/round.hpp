@@ -37,7 +37,7 @@ struct claim {
     /// Set with the release. From then on nothing else is sent for this claim.
     bool withdrawn = false;
 
-    /// If the key is a slot of a semaphore, how many that has.
+    /// If the key is a slot of a semaphore, the semaphore's number of slots.
     std::uint16_t slots = 0;
 
     [[nodiscard]] std::string_view semaphore_key() const noexcept {
@@ -86,13 +86,13 @@ public:
         return wire::is<Kind...>(request_);
     }
 
-    /// Before the request's first write.
+    /// A time before the request was written to any node.
     [[nodiscard]] time_point started() const noexcept { return started_; }
 
     [[nodiscard]] const core::answers& answers() const noexcept { return answers_; }
     [[nodiscard]] const std::vector<node_detail>& details() const noexcept { return details_; }
 
-    // The largest that any node has shown.
+    // The largest fence counter and the largest ticket in any node's reply.
     [[nodiscard]] std::uint64_t largest_counter() const noexcept { return largest_counter_; }
     [[nodiscard]] std::int64_t largest_ticket() const noexcept { return largest_ticket_; }
 
@@ -120,7 +120,7 @@ public:
 
     void report_to(round_observer* observer) noexcept { observer_ = observer; }
 
-    /// Whether it must get a script call of its own.
+    /// Whether the round must get a script call of its own, since one that it shared was denied.
     [[nodiscard]] bool isolated() const noexcept { return isolated_; }
     void isolate() noexcept { isolated_ = true; }
 

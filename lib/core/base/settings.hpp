@@ -42,10 +42,10 @@ struct node_address {
     /// If set, the host and port are those of the first Sentinel.
     std::optional<sentinel_group> group{};
 
-    /// The label of the listed address that this server was found through, if it was.
+    /// If Sentinels or a cluster led to this server, the label of the address that the user listed.
     std::string listed_as{};
 
-    /// The only form that may be shown.
+    /// The address without its credentials, which is the only form that may be shown.
     [[nodiscard]] std::string label() const;
 
     /// A server that was found through this address, and is logged in to in the same way.

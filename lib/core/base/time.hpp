@@ -19,7 +19,7 @@ using time_point = std::chrono::time_point<lease_clock>;
 inline constexpr time_point never = time_point::max();
 inline constexpr time_point long_ago = time_point::min();
 
-/// The wall clock only labels values and seeds tickets. It is read after the steady one.
+/// A reading of both clocks. Validity never depends on the wall clock, which is read second.
 struct instant {
     time_point steady{};
     std::chrono::system_clock::time_point wall{};

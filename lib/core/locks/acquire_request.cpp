@@ -31,7 +31,8 @@ acquire_request::acquire_request(const settings& defaults, std::string_view name
     const std::optional<interval> max_hold = options.max_hold;
     if (max_hold && (std::isnan(max_hold->count()) || *max_hold <= longest_interval))
         terms.max_hold = checked_length("max_hold", *max_hold);
-    // The further entries of a shared lease are either other readers or its owner's re-entries.
+    // A reader with an owner shares no grant: a shared lease's further entries are either other
+    // readers or its owner's re-entries, never both.
     takes_turns = slots == 0 && terms.auto_renew && !terms.max_hold && !(shared && owner);
     if (options.linger == interval{})
         return;

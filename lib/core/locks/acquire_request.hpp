@@ -32,7 +32,8 @@ struct acquire_request {
 
     [[nodiscard]] bool lingers() const noexcept { return linger != duration{}; }
 
-    /// Whether one grant serves both. Its value names the task to other clients.
+    /// Whether one grant can serve both requests. Their tasks must match too, since the grant's
+    /// value shows the task to other clients.
     [[nodiscard]] bool can_follow(const acquire_request& other) const noexcept {
         return takes_turns && other.takes_turns && terms.ttl == other.terms.ttl &&
                linger == other.linger && fence == other.fence && shared == other.shared &&
@@ -51,17 +52,18 @@ struct acquire_request {
     bool shared;
     bool wait;
 
-    /// Whether its lease could have begun a moment earlier, for another caller. One that does not
-    /// renew itself, or has a limit, counts its time from its own request.
+    /// Whether the call can use a grant that was won a moment earlier for another caller. A lease
+    /// that does not renew itself, or has a `max_hold`, cannot: its time counts from its own
+    /// request.
     bool takes_turns : 1 = false;
 
     /// Whether a job asks, in order to claim a tick.
     bool is_for_tick : 1 = false;
 
-    /// If the key is one slot of a semaphore, how many that has.
+    /// If the key is one slot of a semaphore, the semaphore's number of slots.
     std::uint16_t slot_of = 0;
 
-    /// If it asks for any one slot of a semaphore, how many that has.
+    /// If the call asks for any free slot of a semaphore, the semaphore's number of slots.
     std::uint16_t slots = 0;
 
     std::optional<redlock::owner> owner;

@@ -119,7 +119,8 @@ void acquisition::attempt() {
     await(stage::attempting, attempt_);
 }
 
-/// A swap that reached only a minority would spoil the export there for a later try.
+/// Starts only once a quorum can vote. A swap that reached only a minority would replace the
+/// exported value on those nodes, and a later adoption would not find it there.
 void acquisition::adopt() {
     const answers states = current_answers(nodes());
     if (const std::optional<errc> cause = obstacle(states))
@@ -240,7 +241,7 @@ void acquisition::confirm(stage next, std::uint64_t fence) {
     await(next, nodes().start(claim_, ask::confirm{key_ttl(), last_fence()}));
 }
 
-/// The queue settles a split vote too.
+/// A waiter need not find out whether anyone holds the lock: the queue settles a split vote too.
 void acquisition::wait_for_holder() {
     place().expects_queue = true;
     if (services().room.queue_places < capacity::most_queue_places)
@@ -299,8 +300,8 @@ void acquisition::wait_or_fail(report blocked) {
     back_off();
 }
 
-/// Rivals separate only if their delays differ by about the length of an attempt. One that took
-/// longer than the node timeout was paused, which says nothing about the next.
+/// Rivals stop colliding only if their delays differ by about the length of an attempt. An attempt
+/// that took longer than the node timeout was paused, which says nothing about the next.
 void acquisition::back_off() {
     const duration attempt_length =
         std::clamp(now() - attempt_started_, shortest_delay, config().node_timeout);

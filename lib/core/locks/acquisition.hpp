@@ -29,15 +29,14 @@ public:
 
 private:
     enum class stage : std::uint8_t {
-        idle,          ///< Before an attempt: it waits for its turn, the nodes or a delay.
-        awaiting_room, ///< The client has as many attempts under way as it may.
-        in_outage,     ///< A waiter sleeps until a quorum may vote.
-        unqueued,      ///< A waiter for which the nodes' queues have no place sleeps until it tries
-                       ///< again.
-        attempting,    ///< It has asked for the key, with a proposal for its fence if any.
-        inspecting,    ///< A try was refused, and it has asked who is in the way.
-        recalling,     ///< A try has asked for a lock that may linger in another client.
-        queued,        ///< It is in the nodes' queues.
+        idle,            ///< Before an attempt: it waits for its turn, the nodes or a delay.
+        awaiting_room,   ///< The client has as many attempts under way as it may.
+        in_outage,       ///< A waiter sleeps until a quorum may vote.
+        unqueued,        ///< The client has too many queued, so a waiter sleeps between tries.
+        attempting,      ///< It has asked for the key, with a proposal for its fence if any.
+        inspecting,      ///< A try was refused, and it has asked who is in the way.
+        recalling,       ///< A try has asked for a lock that may linger in another client.
+        queued,          ///< It is in the nodes' queues.
         proposing_fence, ///< It has the key, and has yet to get a fence.
         confirming,      ///< It has the key, and records its fence or makes up its ttl.
     };
@@ -85,7 +84,7 @@ private:
 
     stage stage_ = stage::idle;
 
-    /// Another client has seen its value before it knew that it had won.
+    /// Whether another client recalled the lock before this call knew that it had won.
     bool is_recalled_ = false;
 
     std::uint8_t quick_retries_ = 0;

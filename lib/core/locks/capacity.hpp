@@ -14,7 +14,7 @@ namespace redlock::core {
 struct capacity {
     static constexpr std::size_t most_attempts = 16'384;
 
-    /// Each costs a node four script calls a second.
+    /// Each queued waiter costs a node four script calls a second.
     static constexpr std::size_t most_queue_places = 4096;
 
     std::size_t attempts = 0;
@@ -29,7 +29,8 @@ struct capacity {
         return attempts < most_attempts && !waiting_to_attempt.empty();
     }
 
-    /// Together they make about 20,000 attempts a second, however many they are.
+    /// The mean delay between an unqueued waiter's attempts. It keeps all of them together to about
+    /// 20,000 attempts a second, however many they are.
     [[nodiscard]] duration pace_of_unqueued() const noexcept {
         return std::max<duration>(milliseconds{250}, static_cast<duration::rep>(unqueued) *
                                                          std::chrono::microseconds{50});

@@ -66,8 +66,9 @@ public:
         std::uint16_t spare;
     };
 
-    /// The nodes' clock orders fences even after they have forgotten their counters. A proposal
-    /// beats this client's last for the same counter, but a step back is followed.
+    /// The nodes' clock orders fences even after they have forgotten their counters. A proposal is
+    /// also above this client's last one for the same counter, unless the clock is a second or more
+    /// behind that, as after a step back.
     [[nodiscard]] fence_block propose_fence(std::string_view key, std::int64_t nodes_clock,
                                             std::uint16_t turns) {
         last_fences_.resize(wire::fence_counters);
@@ -81,8 +82,8 @@ public:
         return block;
     }
 
-    /// None while fences are well ahead of the clock, or blocks that go unused could carry them
-    /// ever further from it.
+    /// How many fences to set aside for turns. None while fences are well ahead of the nodes'
+    /// clock, since blocks that go unused could carry them ever further from it.
     [[nodiscard]] std::uint16_t spare_after(std::uint64_t fence, std::int64_t nodes_clock,
                                             std::uint16_t turns) const noexcept {
         const std::chrono::microseconds lead{static_cast<std::int64_t>(fence) + turns -

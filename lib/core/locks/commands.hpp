@@ -85,7 +85,7 @@ struct await_run_command {
     std::shared_ptr<core::job> job;
 };
 
-/// Tells the nodes how far that run has come.
+/// Tells the nodes how far the job's current run has come.
 struct note_run_command {
     std::shared_ptr<core::job> job;
     wire::stage stage;

@@ -17,7 +17,7 @@ struct grant {
     time_point valid_until{};
     std::uint64_t fence = 0;
 
-    /// Handed over, for less than the ttl that it asked for.
+    /// Whether the grant came by hand-off, and may last for less than the ttl that was asked for.
     bool is_short = false;
 
     /// How many fences after its own the nodes have set aside for it.

@@ -38,7 +38,8 @@ holding::holding(scheduler& owner, call_id id, node_set& nodes, lock_table& tabl
     valid_until_ = std::min(won.valid_until, hold_until_);
     state_ = std::make_shared<lease_state>(id, won, config().name_of(claim_->key), valid_until_);
     plan_renewal(won.started);
-    // Not at once, since a lock that is handed over is often held only briefly.
+    // A short grant is renewed soon, but not at once: a lock that is handed over is often held only
+    // briefly.
     if (won.is_short && renew_at_ != never)
         renew_at_ = std::min(
             renew_at_, now() + std::min<duration>(milliseconds{20}, (valid_until_ - now()) / 3));
@@ -203,7 +204,7 @@ void holding::on_progress(round& from, std::size_t node) {
     if (!lose_if_expired()) {
         const auto is_source = [&](const renewal& each) { return each.round.get() == &from; };
         on_renewal(*std::ranges::find_if(renewals_, is_source), node);
-        // Otherwise it would be a fifth of a lease's memory.
+        // Frees a round that every node has granted, since it is a fifth of a lease's memory.
         if (from.answers().count(answer::granted) == from.answers().size())
             std::erase_if(renewals_, is_source);
     }
@@ -254,8 +255,8 @@ void holding::on_renewed(const round& won) {
 void holding::repair(const round& won, std::size_t node) {
     if (won.answers()[node] != answer::absent)
         return;
-    // A waiter may have the node just then. Ticket zero is first in the queue when it yields, and
-    // an early renewal checks the repair.
+    // A waiter may have the key on that node just now. With ticket zero, the holder is first in the
+    // queue when that waiter yields. An early renewal then checks the repair.
     const milliseconds ttl = ttl_of(won);
     nodes_->start_on(node, claim_, ask::wait{ttl, {}, wire::write_terms(ttl, {}, {})});
     constexpr std::uint8_t most_checks = 64;

@@ -126,7 +126,7 @@ private:
     stage stage_ = stage::held;
     std::uint8_t unverified_repairs_ = 0;
 
-    /// Decided ones stay until the next starts, because late answers can call for repair.
+    /// A decided renewal stays until the next one starts, because late answers can call for repair.
     std::vector<renewal> renewals_;
     std::vector<loss_watcher> loss_watchers_;
 

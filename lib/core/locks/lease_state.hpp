@@ -100,7 +100,7 @@ public:
 
     [[nodiscard]] bool is_given_up() const noexcept { return given_up_.load(); }
 
-    /// This entry's source of stop tokens, and whether this call has made it.
+    /// This entry's source of stop tokens, and whether this call has just created it.
     [[nodiscard]] std::pair<std::stop_source, bool> loss_signal() {
         const std::scoped_lock guard{mutex_};
         const bool is_new = !loss_signal_.stop_possible();

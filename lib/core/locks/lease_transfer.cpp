@@ -25,8 +25,8 @@ lease_transfer::lease_transfer(scheduler& owner, call_id id, node_set& nodes,
 
 void lease_transfer::start() {
     round_ = watch(nodes_->start(successor_, ask::swap{ttl_, ended_->value}));
-    // Nobody renews a record. It goes to the nodes that the lease missed too, and into the index.
-    // Not so an export: a delayed copy would let its text be adopted a second time.
+    // Nobody renews a record, so it also goes to the nodes that the lease missed, and into the
+    // index. An export does not: a delayed copy would let its text be adopted a second time.
     if (kind_ == key_kind::record)
         nodes_->start(successor_, ask::record{ttl_});
 }

@@ -40,9 +40,10 @@ std::uint64_t line::turns_after(const line_place& winner) const noexcept {
     return arrivals_ - winner.position_;
 }
 
-/// If the winner had to wait, a writer may have queued since it did, and goes before later readers.
+/// If the winner had to wait, only the readers that were in the line when it joined the nodes'
+/// queue go with it. A writer may have queued since, and goes before later readers.
 std::vector<call_id> line::let_readers_go(line_place& winner, scheduler& operations) {
-    constexpr std::size_t most_sharing = 4096; // A release searches among them.
+    constexpr std::size_t most_sharing = 4096; // Bounded, as each release searches the entries.
     const bool has_waited = winner.expects_queue || winner.has_waited_;
     const std::uint64_t last = has_waited ? winner.served_with_it_ : arrivals_;
     std::vector<call_id> sharing;
@@ -59,7 +60,7 @@ std::vector<call_id> line::let_readers_go(line_place& winner, scheduler& operati
             continue;
         }
         operations.nudge(next->call_);
-        if (follows) // It wins the next grant for the rest.
+        if (follows) // This reader wins the next grant, for those behind it too.
             break;
     }
     return sharing;

@@ -12,10 +12,11 @@
 
 namespace redlock::core {
 
-/// A waiting call outlasts a pause, but not a ttl that is shorter than its round trips.
+/// How many grants may come too late before a waiting call fails with `too_slow`. A few get it past
+/// a pause, while a ttl that is shorter than a round trip would never succeed.
 inline constexpr unsigned most_slow_attempts = 3;
 
-/// What it takes to acquire a lock. One serves all calls, which keeps each of them small.
+/// The services that an acquire uses. All calls share one instance, which keeps each of them small.
 struct acquire_services {
     topology& servers;
     lock_table& table;
@@ -63,10 +64,11 @@ protected:
     /// Completes the call with another entry if its owner has the lock. Returns whether it did.
     [[nodiscard]] bool reenter();
 
-    /// Returns false, and waits for its turn, if someone ahead in the line is to do that.
+    /// Whether this call may join the nodes' queue. If a call ahead of it in the line is to join
+    /// instead, this one is parked.
     [[nodiscard]] bool may_queue() { return table().line_of(place_).may_queue(place_); }
 
-    /// Leaves the line and retires, for the caller to complete.
+    /// Leaves the line and retires. Whoever calls this must still complete the call.
     void succeed() { finish(true); }
     void fail(report why);
 

@@ -34,7 +34,8 @@ public:
 
     void begin_tenure(node_set& nodes, holding& held, const grant& won, const line_place& winner);
 
-    /// A lock that is idle is released, and a call that waited for a turn goes to the nodes.
+    /// Ends the key's tenure, if any. An idle lock is released, and a call that waited for a turn
+    /// goes to the nodes.
     void end_tenure(std::string_view key);
     void end_tenures();
 
@@ -42,7 +43,8 @@ public:
     /// false if the tenure is over instead.
     [[nodiscard]] bool pass_on(std::string_view key);
 
-    /// A lock that lingers, if this call can have it now. One that it cannot have is released.
+    /// The lock that lingers under this call's key, if the call can have it now, or else null. A
+    /// lingering lock that the call cannot have is released.
     [[nodiscard]] holding* take_idle(const acquire_request& asked);
 
     void recall(std::string_view key) { tenures_.at(key)->recall(); }

@@ -32,8 +32,9 @@ multi_lock::multi_lock(scheduler& owner, call_id id, const acquire_services& ser
       keys_{sorted_keys(config(), asked)},
       asked_{config(), asked.names.front(), std::move(asked.options), asked.wait, now()} {}
 
-/// Most names are free, and then one round trip gets them all. A call that does not wait cannot do
-/// that: two such could each get one name, and both give up.
+/// Tries all names at once, since most are free and one round trip then gets them all. A call that
+/// does not wait takes them in order instead: two such calls could each get one name, and both give
+/// up.
 void multi_lock::start() {
     const auto is_contended = [&](const std::string& key) {
         return services_->table.contention().was_seen(key);
@@ -129,7 +130,7 @@ void multi_lock::on_part(outcome& result) {
         return acquire_next();
     if (terms_.auto_renew)
         return on_complete();
-    refreshing_ = new_inner_call(); // Its one ttl starts now, however long it has waited.
+    refreshing_ = new_inner_call(); // Without auto-renewal, the whole ttl starts now.
     join(refreshing_, [](lease_calls& each, call_id inner, call_id) { each.extend(inner, {}); });
 }
 
@@ -140,7 +141,7 @@ void multi_lock::on_refresh(const outcome& result) {
         return on_loss();
     drop_parts();
     if (asked_.wait)
-        return acquire_next(); // Which waits through the outage.
+        return acquire_next(); // The acquisition waits through the outage.
     complete({.call = id(), .code = result.code, .report = result.report});
     retire();
 }
@@ -165,7 +166,8 @@ void multi_lock::on_loss() {
             complete({.call = call});
         return;
     }
-    // A wait for a holder can outlast a lease. If round trips alone do, trying again is no use.
+    // A lock can be lost during a long wait for a later one, and then the call starts again. But if
+    // round trips alone outlast a lease, trying again is no use.
     const operation* pending = operations().find(acquiring_);
     const bool was_held_up = pending != nullptr && pending->obstacle_so_far();
     drop_parts();

@@ -65,7 +65,8 @@ private:
     std::vector<std::string> keys_;
     acquire_request asked_;
 
-    /// They apply once it has all parts. Until then, those that it has renew themselves.
+    /// The caller's terms, which apply once all the locks are held. Until then, those that are
+    /// already held renew themselves.
     lease_terms terms_ = std::exchange(asked_.terms, {.ttl = asked_.terms.ttl});
     stage stage_ = stage::acquiring;
     bool lost_ = false;
@@ -73,8 +74,8 @@ private:
     call_id acquiring_ = no_call;
     call_id refreshing_ = no_call;
 
-    /// Of all keys at once, at the start. A try has its lease here until those before it have
-    /// theirs.
+    /// The first tries, which go out for all keys at once. A try that has won keeps its lease here
+    /// until the tries for all earlier keys have won too.
     std::map<call_id, std::shared_ptr<lease_state>> tries_;
 
     std::vector<std::shared_ptr<lease_state>> parts_;

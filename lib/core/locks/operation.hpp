@@ -47,10 +47,10 @@ public:
     /// The client is closing.
     virtual void close() { cancel(id_); }
 
-    /// Follows either kind of `await_`, or `scheduler::nudge`.
+    /// Called after `scheduler::nudge`, or when `await_node_change` or `await_end_of_outage` ends.
     virtual void on_news() {}
 
-    /// It has waited for room to make an attempt.
+    /// Called when there is room for the attempt that the operation has waited to make.
     virtual void on_admitted() {}
 
     virtual void on_hand_off(const hand_off& /*heard*/) {}
@@ -111,7 +111,7 @@ public:
     virtual void wait_lost(call_id call, call_id entry) = 0;
     virtual void release(call_id call, call_id entry) = 0;
 
-    /// From a lease that renews itself without limit, to one on these terms from now on.
+    /// Applies these terms from now on, to a lease that has so far renewed itself without limit.
     virtual void change_terms(const lease_terms& terms) = 0;
 
     /// Throws `redlock::error` and changes nothing, or ends the lease.

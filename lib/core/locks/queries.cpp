@@ -64,14 +64,15 @@ void inspection::on_seen(report seen, error_code code) {
 }
 
 void revocation::on_seen(report seen, error_code code) {
-    if (seen.holder && may_linger(*seen.holder)) // Or it would start leases until it next renews.
+    if (seen.holder && may_linger(*seen.holder)) // Or it starts new leases until it renews.
         nodes().recall(key(), *seen.holder);
     if (!code && seen.holder && !asked_.force &&
         !seen.holder->value.starts_with(wire::format_tag)) {
         code = errc::busy;
         seen.detail = "another library's lock is broken only by force";
     }
-    // A node that this has missed would bring a record back.
+    // Notes in the journal that each record is void. Otherwise a repair would copy it back from a
+    // node that the break has missed.
     std::set<std::string> voids;
     milliseconds longest{};
     for (const node_report& node : seen.nodes) {

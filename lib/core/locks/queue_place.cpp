@@ -14,11 +14,13 @@ namespace {
 constexpr milliseconds longest_grant{2000};
 constexpr milliseconds longest_silent_grant{500};
 
-/// Between polls: to stay in the queue and make up for lost notices, and where none will come.
+/// The time between polls. The slow pace keeps a waiter in the queue and makes up for lost notices.
+/// The quick pace is for a waiter that gets no notices.
 constexpr duration slow_pace = wire::queue_patience / 4;
 constexpr duration quick_pace = milliseconds{20};
 
-/// Further calls may join its line between its last poll and its grant.
+/// The fewest fences to set aside for turns, since further calls may join the waiter's line between
+/// its last poll and its grant.
 constexpr std::uint16_t fences_for_latecomers = 32;
 
 } // namespace
@@ -87,7 +89,7 @@ void queue_place::on_answer(round& from, std::size_t node) {
         recorded_.set(node);
     }
     if (seen && seen->value == claim_->value) {
-        see_grant(); // Also where it is no vote: the holder needs that node for its repair.
+        see_grant(); // Even if it is no vote: the holder needs this node for its repair.
     } else if (seen) {
         // Nobody hands on a lock that expires, or that another library releases.
         const duration left = seen->expires_in + milliseconds{1};
@@ -109,8 +111,9 @@ void queue_place::on_answer(round& from, std::size_t node) {
     operations_->nudge(waiter_->call());
 }
 
-/// Whoever came earlier is in the queue of one of this quorum, so the largest of its tickets is
-/// behind them all, whatever the clocks say. While those agree, the proposal stands everywhere.
+/// Every earlier waiter is queued on some node of this quorum. So the largest ticket that the
+/// quorum gave is behind them all, whatever the clocks say. While the clocks agree, no node raises
+/// the proposal.
 void queue_place::settle_ticket(const round& first_poll) {
     ticket_.is_proposal = false;
     if (first_poll.largest_ticket() > ticket_.number) {
@@ -143,8 +146,9 @@ void queue_place::on_hand_off(const hand_off& heard) {
     operations_->nudge(waiter_->call());
 }
 
-/// The other nodes' grants should follow within a round trip or two. If they keep not coming, a
-/// holder has those nodes, and there is no hurry.
+/// One node has granted the lock, so this sets when to yield. The other nodes' grants should follow
+/// within a round trip or two. If they keep not coming, a holder has those nodes, and there is no
+/// hurry.
 void queue_place::see_grant() {
     if (yield_at_ != never)
         return;

@@ -24,7 +24,7 @@ namespace redlock::core {
 /// whenever there is something to `advance`.
 class queue_place final : round_observer {
 public:
-    /// `waiter` must outlive it. With no ticket there, it goes to the back.
+    /// `waiter` must outlive it. If `waiter` has no ticket yet, it joins at the back of the queues.
     queue_place(scheduler& operations, node_set& nodes, claim_source& claims, lock_table& table,
                 const line_place& waiter, milliseconds ttl);
     queue_place(const queue_place&) = delete;
@@ -33,10 +33,12 @@ public:
 
     void on_hand_off(const hand_off& heard);
 
-    /// It has a fence if the nodes that granted it have also recorded the latest one proposed.
+    /// The grant, once a quorum has given the lock. It has a fence only if a quorum has also
+    /// recorded the latest proposal, and their counters were below it.
     [[nodiscard]] std::optional<grant> won() const;
 
-    /// One to propose if not. Were it read from the clock, it would pass those of all who wait.
+    /// The fence to propose if the grant came without one. It is not read from the clock, since it
+    /// would then be above the proposals of all other waiters.
     [[nodiscard]] std::uint64_t next_fence() const noexcept {
         return std::max(fence_ + spare_fences_, poll_.get()->largest_counter()) + 1;
     }
@@ -79,18 +81,18 @@ private:
     claim_source* claims_;
     lock_table* table_;
     const line_place* waiter_;
-    milliseconds ttl_; ///< Of its grants.
+    milliseconds ttl_; ///< The ttl that it asks the nodes for.
     bool is_short_;
     wire::ticket ticket_;
 
-    // Of the current value.
+    // The state of the current claim. Each yield starts a new one.
     std::shared_ptr<core::claim> claim_;
     std::uint64_t attempt_ = 0;
     std::array<time_point, max_nodes> granted_until_{};
     time_point yield_at_ = never;
     unsigned yields_ = 0;
 
-    // Of the latest poll.
+    // The latest poll, and the fence that it proposed.
     watched_round poll_;
     std::uint64_t fence_ = 0;
     std::uint16_t spare_fences_ = 0;

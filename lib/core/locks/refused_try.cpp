@@ -35,7 +35,8 @@ void acquisition::on_inspection(const round& inspection) {
     const std::optional<errc> cause = obstacle(merged);
     if (cause ? may_prove_permanent(merged) : !merged.has_quorum(answer::held, answer::absent))
         return;
-    // One that went with the attempt shows its key and its rivals', which are gone by now.
+    // An inspection that was sent with the attempt may show the keys of this attempt and of its
+    // rivals, which are gone by now.
     if (const round_ptr early = std::exchange(early_inspection_, nullptr)) {
         const report shown = describe(nodes(), *early, {});
         if (cause || !shown.holder || shown.holder->value == claim_->value ||

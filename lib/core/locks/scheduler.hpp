@@ -55,8 +55,8 @@ public:
     void nudge_on_node_change(call_id id) { node_watchers_.insert(id); }
     void on_node_change() { nudge_all(node_watchers_); }
 
-    /// Nodes change at each health check, and these may be very many. So they are nudged only when
-    /// what keeps a quorum from voting has changed.
+    /// Nodes change at each health check, and very many operations may be waiting out an outage. So
+    /// those are nudged only when what keeps a quorum from voting has changed.
     void nudge_after_outage(call_id id) { sleepers_.insert(id); }
     void on_quorum_change() { nudge_all(sleepers_); }
 

@@ -38,7 +38,8 @@ void semaphore::advance() {
     }
 }
 
-/// Such a call looks at only a few slots, or a crowd would each look at all of them.
+/// A waiter that is not first in its line looks at only a few slots. Otherwise each of a crowd of
+/// waiters would look at all of them.
 bool semaphore::is_behind_others() {
     return asked().wait && &table().line_of(place()).first() != &place();
 }

@@ -8,7 +8,8 @@
 
 namespace redlock::core {
 
-/// Whoever queued behind the winner has seen only the holder before it, and so sends no recall.
+/// If the winner had to queue, the queue is checked at once. Whoever queued behind the winner has
+/// seen only the previous holder, and so sends this one no recall.
 tenure::tenure(scheduler& operations, lock_table& table, node_set& nodes, holding& held,
                const grant& won, const line_place& winner)
     : operations_{&operations},
@@ -66,7 +67,8 @@ void tenure::schedule() {
     operations_->alarms().set(*this, lingers_ ? std::min(idle_until_, next_check_) : turns_until_);
 }
 
-/// Version 0.1.0 sends no recall, and one can be lost. But every waiter is in the queue.
+/// A lingering lock checks the nodes' queue for waiters now and then, since version 0.1.0 sends no
+/// recall, and a recall can be lost.
 void tenure::on_alarm() {
     if (!lingers_ || now() >= idle_until_)
         return table_->end_tenure(key());

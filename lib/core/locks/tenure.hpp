@@ -45,7 +45,7 @@ public:
     /// For when no call wants a turn. Returns whether the lock stays with this client.
     [[nodiscard]] bool go_idle();
 
-    /// It lingers no longer. This may destroy it.
+    /// Stops the lock from lingering. This may destroy the tenure.
     void recall();
 
 private:

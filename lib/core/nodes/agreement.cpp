@@ -21,7 +21,7 @@ std::string name_of(const wire::client_terms& other) {
     holder who = wire::read_value(other.who);
     if (who.kind == key_kind::foreign)
         return "another client";
-    who.kind = key_kind::record; // Which is shown without a time left.
+    who.kind = key_kind::record; // A record is printed without its time left.
     return to_string(who);
 }
 
@@ -103,8 +103,8 @@ void agreement::update() {
     std::optional<standing> conflict = weigh_rival();
     if (!conflict)
         conflict = weigh_mixture();
-    // A newcomer that can have no lease stays silent. It would otherwise lengthen the others'
-    // waits, or get to a node that restarted before they do.
+    // A new client that cannot get a quorum announces nothing. Its terms would lengthen the other
+    // clients' waits, or could reach a restarted node before theirs do.
     announcing_ = conflict ? insisting_ : heard_all && (established_ || could_have_quorum());
     choose_offer();
     for (std::size_t index = 0; index != members_.size(); ++index)
@@ -143,7 +143,7 @@ bool agreement::has_our_terms(const member& each) const noexcept {
     return each.good_until + own_.max_ttl > now();
 }
 
-/// If so, it also arranges to judge anew at that time.
+/// Whether `time` is still to come. If so, it also brings the deadline forward to that time.
 bool agreement::is_before(time_point time) noexcept {
     if (now() < time)
         deadline_ = std::min(deadline_, time);
@@ -177,7 +177,8 @@ duration agreement::failover_pause(std::size_t index) const noexcept {
 standing agreement::recovery_of(std::size_t index, time_point master_since) {
     const restart_guard& guard = (*nodes_)[index].guard();
     const confirmation& witnesses = (*nodes_)[index].witnesses();
-    // Whatever made it forget may also have made its witnesses look older than they are.
+    // Whatever made the node forget may also have made its witnesses seem to have named it for
+    // longer than they have.
     time_point recovered =
         witnesses.applies()
             ? std::max(guard.forgot_at(), master_since) + failover_pause(index)
@@ -206,8 +207,9 @@ standing agreement::recovery_of(std::size_t index, time_point master_since) {
     return {node_state::recovering, recovered, std::move(reason)};
 }
 
-/// Another client with this list may reach only the node of the cluster, and lock there. A client
-/// that is running just goes on without a node that turns into one.
+/// Refuses a list that mixes a cluster node with other servers: another client with that list may
+/// reach only the cluster node, and lock there. A client that is already running just goes on
+/// without a node that turns into a cluster node.
 std::optional<standing> agreement::weigh_mixture() const {
     const auto is_of_cluster = [](const node& each) { return each.server().role == "cluster"; };
     if (may_have_leases_ || std::ranges::none_of(*nodes_, is_of_cluster))
@@ -215,7 +217,7 @@ std::optional<standing> agreement::weigh_mixture() const {
     return standing{node_state::misconfigured, never, std::string{mixed_with_cluster}};
 }
 
-/// The one that announced last, and with a name if there is one.
+/// Of several rivals, prefers one that is running, then one with a name, then the last to announce.
 std::optional<agreement::rival> agreement::find_rival() const {
     std::optional<rival> found;
     const auto rank = [](const terms_view::client& one) {
@@ -231,8 +233,8 @@ std::optional<agreement::rival> agreement::find_rival() const {
     return found;
 }
 
-/// The standing of every node, if a rival keeps this client from locking. To leave out only the
-/// nodes that have the rival would be too little: the rest may still make a quorum.
+/// The standing of every node, if a rival keeps this client from locking. It is not enough to leave
+/// out the nodes that have the rival's terms: the rest may still make a quorum.
 std::optional<standing> agreement::weigh_rival() {
     const std::optional<rival> found = find_rival();
     rival_since_ = found ? std::min(rival_since_, now()) : never;
@@ -247,7 +249,8 @@ std::optional<standing> agreement::weigh_rival() {
         if (found->terms.good_until > rival_since_ + (2 * good_for))
             barred_by_ = found;
     }
-    // With the shorter list, it cannot tell a rival that has gone from one that is cut off.
+    // Only the client with the longer list goes on. The one with the shorter list cannot tell a
+    // rival that has gone from one that is cut off.
     if (!found && barred_by_ && own_.nodes > barred_by_->terms.nodes &&
         std::ranges::all_of(*nodes_, &node::is_ready))
         barred_by_.reset();

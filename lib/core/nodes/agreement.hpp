@@ -27,7 +27,7 @@ struct standing {
 
     std::string reason{};
 
-    /// What it answers in the node's place, if the node is not even to be asked.
+    /// The answer to record for a node that is not even to be asked, or nothing if it may be asked.
     [[nodiscard]] std::optional<answer> refusal() const noexcept {
         if (state == node_state::misconfigured)
             return answer::misconfigured;
@@ -62,7 +62,7 @@ public:
     /// What to put in a probe that goes to the node now.
     [[nodiscard]] wire::announcement announce_to(std::size_t index);
 
-    /// Takes the reply to such a probe. `update` must follow.
+    /// Takes the reply to a probe that carried an announcement. `update` must follow.
     void hear(std::size_t index, const wire::probe& seen);
 
     /// The node has lost its keys, and its terms with them.
@@ -94,7 +94,7 @@ public:
         return announcing_ && now() > members_[index].last_sent + good_for;
     }
 
-    /// Whether it has yet to hear the nodes for the first time.
+    /// Whether no node has been able to vote since the client started.
     [[nodiscard]] bool is_starting() const noexcept { return starting_; }
 
     [[nodiscard]] const terms_view& terms_on(std::size_t index) const noexcept {
@@ -119,11 +119,11 @@ private:
         std::deque<sent_announcement> unanswered{};
         time_point last_sent = long_ago;
 
-        // Of the latest announcement that it accepted.
+        // Until when the node's latest accepted announcement is good, and which epochs got places.
         time_point good_until = long_ago;
         std::vector<std::string> placed{};
 
-        // Of the probes that are to bring it up to date.
+        // The state of the extra probes that give the node this client's current terms and offer.
         bool wants_probe = false;
         bool is_awaited = false;
         unsigned tries = 0;
@@ -131,7 +131,7 @@ private:
 
         time_point refused_since = never;
 
-        /// Its server is offered no place until then.
+        /// Until this time, the client asks for no place for the node's server.
         time_point withheld_until = long_ago;
 
         core::standing standing{};
@@ -139,7 +139,7 @@ private:
         time_point votes_until = long_ago;
     };
 
-    /// A client whose number of nodes conflicts, and a node that has it.
+    /// A client whose list differs from ours by more than one node, and a node that has its terms.
     struct rival {
         terms_view::client terms;
         std::size_t node;
@@ -177,11 +177,12 @@ private:
     bool announcing_ = false;
     bool insisting_ = false;
 
-    /// Whether a quorum has accepted its terms since it last gave way, and whether one ever has.
+    /// Whether a quorum has accepted this client's terms since it last gave way to a rival, and
+    /// whether a quorum ever has.
     bool established_ = false;
     bool may_have_leases_ = false;
 
-    /// The epochs of the servers that it asks places for.
+    /// The epochs of the servers for which this client asks for places.
     std::vector<std::string> offer_;
 
     /// Clients that a node had before it lost its terms.

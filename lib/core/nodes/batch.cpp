@@ -70,8 +70,8 @@ void batch::occupy(const std::vector<round_ptr>& rounds, std::size_t kind,
 /// A counter is read after its key is set, so it shows the fence of any holder before. Were the key
 /// to expire in between, the grant would come too late to be used.
 ///
-/// It is only for many at once. A refused lock's counter is raised too, which costs those who wait
-/// for that lock a second round trip.
+/// This is used only for many fenced acquires at once, because it also raises the counter of a lock
+/// that is refused. That costs the lock's waiters a second round trip.
 bool batch::set_then_raise(const std::vector<round_ptr>& rounds, wire::lock_writer& writer) {
     constexpr std::size_t many = 8;
     std::vector<round*> takes;

@@ -11,15 +11,15 @@
 
 namespace redlock::core {
 
-/// The rounds of one turn as commands. Healthy nodes all get the same rounds, so they share one
-/// encoding.
+/// The rounds of one turn of the event loop, encoded as commands. Healthy nodes all get the same
+/// rounds, so they share one encoding.
 class batch {
 public:
     enum class purpose : std::uint8_t {
         locks,
         occupy,   ///< Enters slots under their semaphore's name. Its rounds come again later.
         set,      ///< The first half of a fenced acquire. Its round comes again later.
-        counters, ///< The second half of many.
+        counters, ///< The second half of many fenced acquires: raises their counters.
     };
 
     struct command {
@@ -29,8 +29,8 @@ public:
 
     explicit batch(const wire::own_keys& keys) noexcept : keys_{&keys} {}
 
-    /// Does nothing if these are the rounds that it already has, for a server that is the same
-    /// in all that matters to them.
+    /// Keeps the previous encoding if the rounds are the same, and `known` differs in nothing that
+    /// affects them.
     void encode(const std::vector<round_ptr>& rounds, wire::server_hints known);
     void clear() noexcept;
 

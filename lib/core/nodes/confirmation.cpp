@@ -9,7 +9,7 @@
 namespace redlock::core {
 namespace {
 
-/// A replica acknowledges once a second.
+/// How long to wait for the witnesses' first word. A replica acknowledges only once a second.
 constexpr duration time_to_hear = milliseconds{1500};
 
 /// Probes that are further apart show that this client was paused, or cut off.
@@ -31,8 +31,9 @@ std::size_t confirmation::witnesses() const noexcept {
     return by_replicas() ? count_ : std::max(count_, sentinels_);
 }
 
-/// A master is a witness of its own beside its replicas. But if other clients go by Sentinels,
-/// their majority need not meet one of replicas, and only all replicas show that none was promoted.
+/// Where the witnesses are replicas, the master counts as one too, so half of them make a majority.
+/// But if other clients go by Sentinels, a majority of Sentinels need not overlap with one of
+/// replicas. Then all replicas are needed, to show that none was promoted.
 std::size_t confirmation::needed() const noexcept {
     if (!is_enabled_)
         return 0;
@@ -59,7 +60,8 @@ void confirmation::follow(const finding& found, time_point now) {
         word& next = words_.emplace_back(old != before.end() ? *old : word{witness});
         if (next.token != token) {
             // A cluster also raises a master's epoch when it gives it other slots. If the witness
-            // did name another since it was last asked, that was too short for the other to vote.
+            // did name another master since it was last asked, that was too brief for the other
+            // master to vote.
             const bool continues =
                 next.is_fresh(now) && next.since <= next.named_at - longest_break;
             next = continues ? word{witness, token, next.token, next.since} : word{witness, token};
@@ -108,8 +110,9 @@ void confirmation::hear(const wire::probe& seen, time_point asked_at, time_point
     }
 }
 
-/// A replica's word is an acknowledgement of something that was written after a known time. How
-/// lately it came says nothing: it may have waited in a socket while the master was paused.
+/// A replica's word is an acknowledgement of something that was written after a known time. When
+/// the acknowledgement arrived proves nothing: it may have waited in a socket while the master was
+/// paused.
 void confirmation::hear_replicas(const wire::probe& seen, time_point asked_at, time_point now) {
     const std::size_t most = declared_ ? std::max(*declared_, seen.witnesses.size())
                                        : std::max(count_, seen.most_replicas);

@@ -37,7 +37,8 @@ public:
 
     confirmation(const settings& given, witness_kind kind, std::optional<std::size_t> declared);
 
-    /// Whether its vote needs witnesses. That of a server that never had a replica does not.
+    /// Whether the server's vote needs witnesses. A plain master that never had a replica needs
+    /// none.
     [[nodiscard]] bool applies() const noexcept { return needed() != 0; }
 
     /// Takes what Sentinels or cluster nodes say.
@@ -61,7 +62,7 @@ public:
 
     [[nodiscard]] verdict judge(time_point now) const;
 
-    /// Of the clients that an earlier master had.
+    /// The largest `max_ttl` plus drift of any client, including those of an earlier master.
     [[nodiscard]] milliseconds longest_hold() const noexcept { return longest_hold_; }
 
     [[nodiscard]] std::string why_unconfirmed(time_point now) const;
@@ -73,7 +74,7 @@ private:
         std::string witness;
         std::string token{};
         std::string continues = "-";
-        time_point since = never; ///< Until the node has said.
+        time_point since = never; ///< `never` until the node has reported it.
         time_point named_at = long_ago;
 
         [[nodiscard]] bool is_fresh(time_point now) const noexcept {
@@ -104,12 +105,13 @@ private:
     std::size_t hopeful_ = 0;
     bool has_untold_ = false;
 
-    // From the node.
+    // From the node's replies to probes.
     std::size_t sentinels_ = 0;
     milliseconds longest_hold_{};
     std::deque<offset_reading> offsets_;
 
-    /// When it began to listen, after a start or a pause. Answers take a moment.
+    /// When this client began to wait for the witnesses, as after a start or a pause. They get a
+    /// moment to answer before the node counts as unconfirmed.
     time_point listening_since_ = long_ago;
     time_point last_asked_ = long_ago;
     bool has_hurried_ = false;

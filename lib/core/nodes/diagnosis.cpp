@@ -27,7 +27,7 @@ std::optional<holder> likeliest_holder(const report& seen) {
     return best != nullptr ? std::optional{*best} : std::nullopt;
 }
 
-/// The time until a quorum votes, or as much of one as is connected.
+/// The time until a quorum votes. If too few nodes are connected for one, until all of those vote.
 milliseconds recovery_left(const node_set& nodes) {
     per_node<time_point> votes_from;
     time_point latest = long_ago;

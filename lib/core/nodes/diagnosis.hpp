@@ -16,7 +16,7 @@ namespace redlock::core {
 /// get the benefit of the doubt.
 std::optional<errc> obstacle(const answers& given);
 
-/// Whether waiting cannot remove it.
+/// Whether an obstacle is one that waiting cannot remove.
 inline bool is_permanent(error_code cause) noexcept {
     return cause == errc::misconfigured || cause == errc::name_conflict;
 }

@@ -21,7 +21,7 @@ bool is_unheard(const witness& each) {
     return each.is_assigned() && each.said().id.empty() && !each.problem();
 }
 
-/// Not so a node that was removed from its cluster, or that came back without its configuration.
+/// False for a node that was removed from its cluster, or that came back without its configuration.
 bool knows_slots(const witness& each) {
     return std::ranges::any_of(each.said().masters,
                                [](const auto& named) { return named.has_value(); });
@@ -102,7 +102,8 @@ bool directory::counts(const witness& each) const {
     return !id.empty() && (!is_cluster() || has_id(std::span{members_}.first(count_), id));
 }
 
-/// If there are more than the address lists, a majority of those alone would be too few.
+/// Also connects to Sentinels that the address leaves out, since a majority of the listed ones
+/// alone would then be too few.
 void directory::count_sentinels() {
     const std::vector<const witness*> fresh = heard_lately();
     count_ = std::max(listed_, fresh.size());
@@ -122,7 +123,8 @@ void directory::count_sentinels() {
     reach(wanted);
 }
 
-/// Two clients could each settle on a different part of a mixed list.
+/// Checks that all listed nodes are of one cluster. Otherwise two clients with the same list could
+/// each settle on a different part of it.
 void directory::check_cluster() {
     if (is_checked_)
         return;
@@ -147,8 +149,9 @@ void directory::check_cluster() {
                   (now() >= checks_until_ || std::ranges::none_of(listed, is_unheard));
 }
 
-/// It believes the node that knows of most others. One that is not of the cluster that it knows
-/// has taken over an address, and is believed only if the whole cluster has gone.
+/// Takes the cluster's members from the node that knows of most others. A node that is not among
+/// the known members has taken over a member's address, and is believed only if the whole cluster
+/// has gone.
 void directory::choose_cluster_nodes() {
     const auto rank = [&](const witness& each) {
         return std::tuple{is_fresh(each), knows_slots(each), has_id(members_, each.said().id),
@@ -164,7 +167,7 @@ void directory::choose_cluster_nodes() {
         check_cluster();
 }
 
-/// Besides the listed ones, it talks to just these.
+/// Connects to the `wanted` witnesses, and drops all others except those that the user listed.
 void directory::reach(const std::vector<wire::peer>& wanted) {
     for (witness& each : witnesses_ | std::views::drop(listed_)) {
         if (each.is_assigned() && std::ranges::find(wanted, each.address().endpoint(),
@@ -203,7 +206,7 @@ std::vector<const witness*> directory::heard_lately() const {
     return all;
 }
 
-/// The one that most name, and of those the newest.
+/// The master that most witnesses name. The higher configuration epoch breaks a tie.
 std::optional<wire::endpoint> directory::likeliest_master(std::size_t partition) const {
     const std::vector<const witness*> fresh = heard_lately();
     std::optional<wire::endpoint> best;
@@ -230,7 +233,7 @@ std::optional<fault> directory::why_no_master(std::size_t partition) const {
                      fmt::format("no master has hash slot {}; see redis-cli --cluster check",
                                  wire::hash_slot_of(partition))};
     }
-    // It ends a waiting call only if no witness is merely down.
+    // `misconfigured` ends a waiting call, so it is the answer only if no witness is merely down.
     fault all{answer::misconfigured, is_cluster() ? "no node says where the slots are"
                                                   : "no Sentinel says where the master is"};
     for (const witness& each : witnesses_) {

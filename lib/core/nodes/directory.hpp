@@ -23,8 +23,8 @@ public:
     /// For the Sentinels in an address.
     directory(environment& env, conversations& links, const node_address& listed);
 
-    /// For the cluster that the client's nodes belong to. Others of its nodes are logged in to
-    /// like `model`.
+    /// For the cluster that the client's nodes belong to. The cluster nodes that it discovers are
+    /// logged in to in the same way as `model`.
     struct cluster_of {
         const node_address* model;
     };
@@ -57,7 +57,7 @@ private:
     void check_cluster();
     void reach(const std::vector<wire::peer>& wanted);
 
-    /// One for each id that counts, with the latest answer.
+    /// The witnesses that count. Of several with the same id, the one with the latest answer.
     [[nodiscard]] std::vector<const witness*> heard() const;
     [[nodiscard]] std::vector<const witness*> heard_lately() const;
     [[nodiscard]] std::optional<wire::endpoint> likeliest_master(std::size_t partition) const;
@@ -74,7 +74,8 @@ private:
     std::vector<wire::peer> members_; ///< Of a cluster, sorted by id.
     std::vector<std::optional<wire::endpoint>> masters_;
 
-    /// Until then, it waits for each listed node to show that it is of the same cluster.
+    /// Until this time, the directory waits for each listed node to show that it is of the same
+    /// cluster.
     time_point checks_until_ = long_ago;
     bool is_checked_ = true;
     std::optional<fault> mismatch_;

@@ -15,7 +15,8 @@ struct fault {
     std::string detail;
     bool refuses_writes = false;
 
-    /// It is not the master. That passes if the node can fail over, and is an error otherwise.
+    /// The server is not the master. That is temporary if the node can fail over, and otherwise a
+    /// misconfiguration.
     bool is_demoted = false;
 };
 

@@ -14,14 +14,14 @@
 
 namespace redlock::core {
 
-/// For how long after it was asked for a witness's word counts. All clients must agree on it.
+/// How long a witness's word counts, from when it was asked. All clients must use the same value.
 inline constexpr duration word_lasts = std::chrono::seconds{3};
 
 /// A witness's latest word that a server is the master.
 struct naming {
     std::string witness;
 
-    /// The same for as long as the witness names no other.
+    /// Stays the same for as long as the witness names no other master.
     std::string token;
     time_point asked_at;
 };
@@ -39,7 +39,8 @@ struct finding {
     std::size_t witnesses = 0;
     std::size_t hopeful = 0;
 
-    // The most Sentinels that any has lately said there are, and how many have been heard.
+    // The largest number of Sentinels that any of them has lately reported, and how many Sentinels
+    // have lately answered.
     std::size_t reported_sentinels = 0;
     std::size_t agreeing = 0;
 

@@ -14,7 +14,7 @@ std::string product_of(const wire::server_info& info) {
     return info.redis_version.empty() ? "" : fmt::format("Redis {}", info.redis_version);
 }
 
-/// What is not known is empty.
+/// Why a server of this mode and role must not vote, if so. Either is empty if it is unknown.
 std::optional<fault> kind_fault(std::string_view mode, std::string_view role,
                                 server_facts& learned) {
     if (mode == "sentinel") {

@@ -22,7 +22,7 @@ inline constexpr std::string_view mixed_with_cluster =
 
 /// What a node's server was last seen to be.
 struct server_facts {
-    bool in_cluster = false; ///< Whether it is meant to be.
+    bool in_cluster = false; ///< Whether the client expects a cluster node.
     std::string version{};
     std::string role{};
     duration round_trip{};
@@ -33,12 +33,12 @@ struct server_facts {
     bool had_marker = false;
 };
 
-/// Nothing is written to the server before these have succeeded: it could reach the wrong
+/// Nothing else is sent until these commands have succeeded: a request could reach the wrong
 /// database, or run as the wrong user.
 void write_login(const std::optional<credentials>& login, unsigned database,
                  const wire::trace& trace, std::string& out, pipeline& expected);
 
-/// It may ask a further question.
+/// Returns why the server cannot be used, if so. It may add a further command to `out`.
 std::optional<fault> read_login_reply(step asked, const wire::reply& from, server_facts& learned,
                                       std::string& out, pipeline& expected);
 

@@ -14,7 +14,7 @@
 
 namespace redlock::core {
 
-/// Counts a link's connections. A driver keeps exactly the one that the link names open.
+/// Numbers a link's connections. The driver keeps open only the one that `link::connection` names.
 using connection_id = std::uint64_t;
 inline constexpr connection_id no_connection = 0;
 
@@ -91,7 +91,7 @@ protected:
     ~conversation() = default;
 };
 
-/// By the numbers that the driver knows them by. None is ever removed.
+/// The driver refers to each by its index, so none is ever removed.
 using conversations = std::vector<conversation*>;
 
 } // namespace redlock::core

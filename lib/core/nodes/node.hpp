@@ -44,7 +44,7 @@ public:
     /// Takes what its Sentinels or its cluster say, and goes to the master that they name.
     void follow(const finding& found);
 
-    /// As it was listed. In a cluster, where it is now.
+    /// The address as the user listed it. In a cluster, the address of the current master.
     [[nodiscard]] std::string label() const;
     [[nodiscard]] const wire::own_keys& keys() const noexcept { return *keys_; }
 
@@ -71,7 +71,8 @@ public:
     [[nodiscard]] vote_window counted() const noexcept;
     [[nodiscard]] time_point votes_from() const noexcept { return standing().votes_from; }
 
-    /// Its wall clock in microseconds, as last measured and run on. Nothing before its first probe.
+    /// The server's wall clock in microseconds, extrapolated from the last probe. Nothing before
+    /// the first probe.
     [[nodiscard]] std::optional<std::int64_t> clock() const noexcept;
 
     [[nodiscard]] node_state state() const noexcept;
@@ -139,14 +140,14 @@ private:
 
     time_point ready_since_ = never;
 
-    /// Never while a probe is under way.
+    /// Is `never` while a probe is under way.
     time_point next_probe_ = never;
 
-    /// When its slot was seen to be migrating, until the marker is known to have been removed.
+    /// When its hash slot was seen to be migrating. Reset once the marker is known to be removed.
     time_point migrating_at_ = long_ago;
     std::size_t replies_until_removed_ = 0;
 
-    /// Its wall clock less this client's steady one.
+    /// The server's wall clock minus this client's steady clock.
     std::optional<std::chrono::microseconds> clock_ahead_;
 
     /// Why it takes no new keys although it answers. Empty if it does.

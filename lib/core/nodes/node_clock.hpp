@@ -13,14 +13,14 @@ namespace redlock::core {
 /// reading that fits also shows that the marker is the same one.
 class node_clock {
 public:
-    /// No two real clocks agree exactly, whatever the options say.
+    /// Allows some drift even if the options allow none, since no two real clocks agree exactly.
     explicit node_clock(double drift_factor) noexcept : drift_{std::max(drift_factor, 0.001)} {}
 
     /// Forgets what it has read, for a new marker.
     void reset() noexcept { *this = node_clock{drift_}; }
 
-    /// Whether the clock has run further than this client's allows. `now` is after the reading
-    /// came.
+    /// Whether the node's clock has advanced more than this client's clock and the drift explain.
+    /// `now` must be after the reading arrived.
     [[nodiscard]] bool has_jumped(milliseconds countdown, time_point now) const noexcept {
         return asked_at_ != never && countdown < least_at(now) - precision;
     }

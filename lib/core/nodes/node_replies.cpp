@@ -90,7 +90,8 @@ void node::check_again() {
         send_probe();
 }
 
-/// It never follows one: a server's word is no vote for another, and ASK leads to half a slot.
+/// A redirection is never followed: one server's word is no vote for another, and the target of an
+/// ASK has only part of the slot.
 void node::on_redirection(std::string_view error_reply) {
     if (!wire::is_migration(error_reply))
         return drop(fault_of(error_reply));
@@ -99,19 +100,21 @@ void node::on_redirection(std::string_view error_reply) {
     replies_until_removed_ = pipeline_.size() - 1;
 }
 
-/// A migration that is aborted may have taken locks, and left the marker.
+/// Makes a migration count as forgetting. One that is aborted may have moved locks away and left
+/// the marker behind.
 void node::remove_marker() {
     wire::write_marker_removal(link_.output, keys_->marker);
     pipeline_.expect(step::removal);
 }
 
-/// ASK says that the marker is not there.
+/// A reply of ASK counts as success too, since it means that the marker is not on this server.
 void node::on_removal(const wire::reply& from) {
     if (from.type != wire::reply_type::error || wire::is_migration(from.text))
         migrating_at_ = long_ago;
 }
 
-/// Calls end only after the removal, since a program may exit as soon as they do.
+/// Discards replies up to that of the marker's removal. Calls fail only then, since a program may
+/// exit as soon as they do.
 void node::skip_reply(const wire::reply& from) {
     if (--replies_until_removed_ != 0)
         return;

@@ -84,7 +84,7 @@ public:
     /// Whether a quorum would tell a waiter of its grant.
     [[nodiscard]] bool hears_notices() const noexcept;
 
-    /// The same, or it has only just begun to subscribe.
+    /// Like `hears_notices`, but also true while the first subscriptions are still being made.
     [[nodiscard]] bool expects_notices() const noexcept {
         return env_->now.steady < subscribing_until_ || hears_notices();
     }
@@ -101,7 +101,8 @@ public:
     /// Asks every node who holds a key.
     round_ptr inspect(std::string key);
 
-    /// Asks the holder, whose lock may linger, to give it up. A node's vote says that it may.
+    /// Asks the holder, whose lock may linger, to give it up. A node's vote means that the lock may
+    /// come free.
     round_ptr recall(std::string key, const holder& seen);
 
     /// Unlocks wherever the claim may have reached, whether or not those nodes have answered.

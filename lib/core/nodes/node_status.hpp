@@ -26,7 +26,7 @@ struct node_status {
     std::vector<wire::client_terms> terms{};
     failover_health failover{};
 
-    /// Of a cluster, which this node is the master of.
+    /// In a cluster, the partitions of which this node is the master.
     std::bitset<wire::partitions> partitions{};
 };
 

@@ -28,8 +28,8 @@ public:
             push(std::move(release));
     }
 
-    /// Replaces the contents of `taken` with the next batch. Its votes count only at its end, so a
-    /// bound lets most of them count when a connection breaks.
+    /// Replaces the contents of `taken` with the next batch. A batch's votes count only once its
+    /// last reply has come, so its size is bounded: a connection that breaks then costs few votes.
     void take(std::vector<round_ptr>& taken) {
         constexpr std::size_t largest_batch = 2048;
         const auto end =

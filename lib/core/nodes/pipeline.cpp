@@ -53,7 +53,8 @@ std::vector<round_ptr> pipeline::pop() {
     return served;
 }
 
-/// A refusal becomes the answer of its rounds, before their own.
+/// If the semaphore's name is taken, each round but a release gets `conflict`. Only a node's first
+/// answer counts, so this overrides the reply about the slot itself.
 void pipeline::read_occupation(const wire::reply& from) {
     const bool refused = from.type != wire::reply_type::integer;
     const auto sighting = refused ? wire::read_array(from, 4) : std::span<const wire::element>{};
@@ -197,7 +198,8 @@ void pipeline::confirm_votes(vote_window counted) {
             asked->claim().slots == 0)
             asked->claim().written.reset(node_);
 
-        // That a renewal's key is missing is true whatever the node forgot, and calls for repair.
+        // A renewal's `absent` counts even from a recovering node: the key is missing whatever the
+        // node forgot, and must be repaired.
         const bool counts = asked->started() >= counted.from ||
                             (asked->asks<ask::renew>() && given == answer::absent);
         const bool is_unannounced = given == answer::granted && asked->started() > counted.until &&

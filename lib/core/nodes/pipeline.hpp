@@ -55,8 +55,8 @@ public:
     /// Throws `protocol_error` if nothing was asked.
     [[nodiscard]] step next() const;
 
-    /// Whether the next command is all that its rounds were sent, so that they may be sent again if
-    /// it has not run.
+    /// Whether the next command is the only one for its rounds. If so, and it has not run, they can
+    /// safely be sent again.
     [[nodiscard]] bool stands_alone() const noexcept {
         return commands_.front().purpose == batch::purpose::locks;
     }
@@ -68,7 +68,8 @@ public:
     std::vector<round_ptr> pop();
 
     /// Finishes the next command, which is of `step::locks`, with its reply.
-    /// `waiters` is kept up to date. Returns the releases that must be sent again, to hand on.
+    /// `waiters` is kept up to date. Returns the releases that must be sent again with the keys of
+    /// their queues, so that the node can hand those locks to waiters.
     std::vector<round_ptr> read_answers(const wire::reply& from, bool& waiters);
 
     /// The marker is intact: the held votes count, for rounds that started in the window.

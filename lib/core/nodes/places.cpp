@@ -38,8 +38,9 @@ void agreement::choose_offer() {
     }
 }
 
-/// What keeps the server that was last added to the offer from a place, or null. On each node that
-/// is the place that will be free first, and of those it is the last.
+/// The place that keeps the last server in the offer from getting one, or null. On each node
+/// without room it picks the place that will be free first, and returns the last of those to
+/// expire.
 const terms_view::place* agreement::place_in_the_way() const {
     const auto rank = [&](const terms_view::place& taken) {
         const bool is_ours = std::ranges::any_of(*nodes_, [&](const node& each) {
@@ -59,7 +60,8 @@ const terms_view::place* agreement::place_in_the_way() const {
     return last;
 }
 
-/// Why that server, which is this node's, cannot have a place, if it cannot.
+/// Why this node's server, which must be the last in the offer, cannot have a place. Nothing if it
+/// can.
 std::optional<standing> agreement::lack_of_room(std::size_t index) {
     constexpr const char* replaced = "clients used another server in its place until lately";
     constexpr const char* differs = "other clients list another server in its place; give all "
@@ -72,7 +74,8 @@ std::optional<standing> agreement::lack_of_room(std::size_t index) {
     if (taken == nullptr)
         return standing{node_state::recovering, each.withheld_until, replaced};
 
-    // After a restart that is its own old place, which clients may offer a little longer.
+    // After a restart, the place in the way is the server's own old one, which clients may offer a
+    // little longer.
     const restart_guard& guard = (*nodes_)[index].guard();
     const time_point free_from = std::max(taken->expires, each.withheld_until);
     if (taken->good_until < guard.forgot_at() + (2 * good_for))

@@ -16,7 +16,8 @@
 
 namespace redlock::core {
 
-/// Writes what checks on one node: its probes, and the check that ends each batch of votes.
+/// Writes the commands that check on one node: its probes, and the check that ends each batch of
+/// votes.
 ///
 /// Some servers deny INFO to scripts. For those it runs INFO itself and passes the text to the
 /// probe, and after a batch it compares the text with the one that the last probe had.
@@ -53,7 +54,8 @@ public:
     /// Whether it has started a probe that has not been answered.
     [[nodiscard]] bool is_probing() const noexcept { return awaits_info_ || unanswered_ != 0; }
 
-    /// A probe has said that it needs the text of INFO. Returns false if it had that.
+    /// A probe has said that it needs the text of INFO. Returns false if it had been given the
+    /// text.
     [[nodiscard]] bool on_info_needed() noexcept { return !std::exchange(runs_info_, true); }
 
     /// Takes the reply to `step::replication_check`.
@@ -78,7 +80,8 @@ private:
     std::size_t unanswered_ = 0;
     std::string info_;
 
-    // Of the texts in the probes that are under way, and in the last one that was answered.
+    // `wire::signs_of_forgetting` of the INFO text in each unanswered probe, and in the last probe
+    // that was answered.
     std::deque<std::string> sent_signs_;
     std::string probed_signs_;
 };

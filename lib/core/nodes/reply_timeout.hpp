@@ -8,8 +8,9 @@ namespace redlock::core {
 
 /// Decides that a node has stopped answering.
 ///
-/// The stall may have been ours, with the reply waiting in the socket. So it looks
-/// twice, and lets the driver read in between: for longer, the later the first look came.
+/// The stall may have been ours, with the reply waiting in the socket. So the deadline must pass
+/// twice, and the driver can read in between. The later the first deadline was noticed, the longer
+/// the pause before the second.
 class reply_timeout {
 public:
     void start(time_point now, duration patience) noexcept {

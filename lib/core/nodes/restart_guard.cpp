@@ -24,7 +24,8 @@ bool restart_guard::observe(const wire::probe& seen, time_point asked_at, time_p
         seen_step_ = now;
     if (asked_at > step_sent_at_)
         stepped_after_ = step_sent_at_ = never;
-    // Clients that connect later must be told of both, since they would believe the marker's age.
+    // A step of the clock, or a new marker that claims to be old, is recorded on the node. Clients
+    // that connect later would otherwise believe the marker's age.
     if (guarded_ && (has_stepped || (has_changed && now - seen.age < last_read_ - longest_gap_))) {
         stepped_after_ = std::min(stepped_after_, last_read_);
         step_sent_at_ = never;
@@ -37,7 +38,8 @@ bool restart_guard::observe(const wire::probe& seen, time_point asked_at, time_p
 
     marker_since_ = std::min(marker_since_, now - seen.age);
     connected_at_ = std::min(connected_at_, now);
-    // A client whose own clock stood still also sees a step. One that was measuring knows better.
+    // A step that a client recorded may be false: one whose own clock stood still sees a step too.
+    // So it is ignored if this client was reading the node's clock all that time.
     if (seen.step_seen.count() >= 0 && asked_at - seen.step_after < measuring_since_)
         recorded_step_ = now - seen.step_seen;
     last_ = seen;

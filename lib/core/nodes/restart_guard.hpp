@@ -29,13 +29,14 @@ public:
     [[nodiscard]] bool confirms(milliseconds countdown, time_point asked_at,
                                 time_point now) noexcept;
 
-    /// The same for a notice, which may overtake other readings.
+    /// The same check for the reading in a notice. It is not stored, since a notice may overtake
+    /// other readings.
     [[nodiscard]] bool confirms(std::string_view epoch, milliseconds countdown,
                                 time_point now) const noexcept {
         return epoch == last_.epoch && countdown.count() > 0 && !clock_.has_jumped(countdown, now);
     }
 
-    /// The latest that it can have been. Long ago if the guard is off.
+    /// The latest time at which the node can have forgotten. `long_ago` if the guard is off.
     [[nodiscard]] time_point forgot_at() const noexcept { return forgot_at_; }
 
     [[nodiscard]] const std::string& epoch() const noexcept { return last_.epoch; }
@@ -43,8 +44,8 @@ public:
     /// How long ago its clock can have stepped, if the node has yet to be told that it did.
     [[nodiscard]] std::optional<milliseconds> unrecorded_step(time_point now) const noexcept;
 
-    /// A probe tells it now. That is repeated if the connection ends before a later one is
-    /// answered.
+    /// Notes that a probe is telling the node of its clock's step. The node is told again if the
+    /// connection ends before a later probe is answered.
     void step_sent(time_point now) noexcept { step_sent_at_ = now; }
 
     /// Whether reading the marker is too little, and every batch must end with a look at INFO.
@@ -74,7 +75,7 @@ private:
     time_point stepped_after_ = never;
     time_point step_sent_at_ = never;
 
-    // Each is a time at which it may have forgotten.
+    // Each is a time at which the node may have forgotten.
     time_point connected_at_ = never;
     time_point marker_since_ = never;
     time_point changed_at_ = long_ago;

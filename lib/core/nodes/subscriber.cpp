@@ -25,7 +25,7 @@ void subscriber::connected(const std::optional<credentials>& login) {
     if (login)
         wire::write_auth(link_.output, login->user, login->password);
     // The node's name may also lead to a replica, where its master would not find the subscription.
-    // That refuses this write, and the next connection tries the name's next address.
+    // A replica refuses this write, and the next connection tries the name's next address.
     wire::write_empty_write(link_.output, partner_->keys().marker);
     awaits_write_ = true;
     subscribe();
@@ -110,7 +110,8 @@ void subscriber::on_message(std::string_view text) {
 
 /// No check of the marker follows a notice, so three things stand in for it. This connection is
 /// older than the request, so the server has not restarted since. The notice shows that it was not
-/// flushed, and that its clock has not stepped. And it has no other way to forget.
+/// flushed, and that its clock has not stepped. And the server neither evicts nor replicates, so it
+/// has no other way to forget.
 bool subscriber::counts(const wire::grant_notice& notice) const noexcept {
     const restart_guard& known = partner_->guard();
     const time_point started{notice.request.started};

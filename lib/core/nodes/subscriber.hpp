@@ -20,7 +20,7 @@ struct hand_off {
     std::size_t node;
     wire::grant_notice notice;
 
-    /// If not, it is only a reason to ask the node.
+    /// Whether the notice counts as the node's vote. If not, it is only a reason to poll the node.
     bool is_vote;
 };
 

@@ -86,8 +86,8 @@ bool topology::update() {
     return true;
 }
 
-/// An answer that comes of flushing one quorum can start a round on another, but only through
-/// news, which the engine follows with another flush.
+/// One pass is enough. An answer that comes of flushing one quorum can start a round on another
+/// only through the scheduler, and the engine flushes again after running that.
 void topology::flush() {
     for (node_set* each : quorums_)
         each->flush();

@@ -66,8 +66,8 @@ void witness::received(std::string_view bytes) {
     }
 }
 
-/// A refusal of anything but the last question is let pass. A Sentinel may need no password, and
-/// if it does, that question fails too.
+/// Only an error reply to the question of who is master ends the connection. AUTH may fail because
+/// a Sentinel needs no password, and if it does need one, that question fails too.
 void witness::on_reply(question asked, const wire::reply& from) {
     if (from.type == wire::reply_type::error) {
         if (asked == question::master)
@@ -109,7 +109,7 @@ fault witness::refusal(std::string_view error_reply) const {
                                            ? "it needs the right password, as ?sentinel_password="
                                            : "it needs the right password"};
     }
-    // One that knew the master may only have restarted, and is yet to be told of it.
+    // A Sentinel that knew the master earlier may only have restarted, and not be configured yet.
     if (error_reply.starts_with("ERR No such master"))
         return {said_.id.empty() ? answer::misconfigured : answer::failed,
                 fmt::format("it watches no master named {:?}", master_name_)};

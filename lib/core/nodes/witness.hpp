@@ -26,7 +26,8 @@ public:
     void assign(std::optional<node_address> server);
     [[nodiscard]] bool is_assigned() const noexcept { return assigned_; }
 
-    /// A Sentinel is asked for the others' addresses on connecting, and with this each time.
+    /// Whether to ask a Sentinel for the other Sentinels' addresses with every question, and not
+    /// only on connecting.
     void ask_for_peers(bool wanted) noexcept { asks_for_peers_ = wanted; }
 
     [[nodiscard]] core::link& link() noexcept override { return link_; }
@@ -41,7 +42,7 @@ public:
     /// Its latest answer. The id is empty before the first.
     [[nodiscard]] const wire::testimony& said() const noexcept { return said_; }
 
-    /// When that was asked for. It was true at some moment since.
+    /// When the latest answer was asked for. The answer was true at some moment since.
     [[nodiscard]] time_point asked_at() const noexcept { return asked_at_; }
 
     /// Why it has stopped answering, if it has.
@@ -65,7 +66,7 @@ private:
     bool assigned_ = false;
     bool asks_for_peers_ = false;
 
-    // Of the connection.
+    // The state of the current connection.
     std::deque<question> unanswered_;
     std::string sentinel_id_;
     std::vector<wire::peer> sentinel_peers_;

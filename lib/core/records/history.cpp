@@ -10,8 +10,8 @@
 
 namespace redlock::core {
 
-/// How a run ended reaches a node before its release does. So one that has neither an end nor its
-/// key did not finish.
+/// A node learns how a run ended before it gets the run's release. So a run with no recorded end,
+/// whose key is gone, did not finish.
 std::vector<known_run> runs_in(const survey& journal) {
     using enum run_state;
     constexpr std::array states{running, running, given_back, stopped, failed, succeeded};

@@ -40,7 +40,7 @@ tick job::open_tick(calendar_time now) const {
         return open;
     for (open.next = next(open.at); open.next <= second; open.next = next(open.at))
         open.at = open.next;
-    // For the last tick of a schedule.
+    // The last tick of a schedule has no next one, so the gap is bounded.
     open.next = std::min<sys_seconds>(open.next, open.at + std::chrono::years{2});
     open.stale_from = std::min<calendar_time>(open.next, open.at + delay);
     return open;
@@ -90,7 +90,7 @@ void run_note::start() {
         own.dealt_with = own.claimed.at;
         count_ticks(operations().env(), has_succeeded ? &tick_counts::run : &tick_counts::failed);
     } else {
-        // The others look at least once a second.
+        // Long enough for another instance to retry first, since each looks at least once a second.
         own.holds_back_until =
             now() +
             std::min<duration>(milliseconds{1500}, (own.claimed.stale_from - own.run_ended_at) / 2);

@@ -29,7 +29,7 @@ calendar_time calendar_now(const node_set& nodes);
 
 std::string as_text(sys_seconds tick);
 
-/// A run that is just ending is no reason to skip a tick.
+/// How long a run may last into the next tick without that tick being skipped.
 inline constexpr milliseconds tick_grace{200};
 
 struct tick {
@@ -58,16 +58,16 @@ struct job {
     unsigned attempts;
 
     time_point started_at = never;
-    std::optional<calendar_time> started_by_nodes{}; ///< The same, once they have told the time.
-    sys_seconds dealt_with{};                        ///< So are all the ticks before it.
+    std::optional<calendar_time> started_by_nodes{}; ///< By the nodes' clocks, once known.
+    sys_seconds dealt_with{};                        ///< Ticks up to this one are settled.
 
-    // Of its latest claim.
+    // The tick that this instance claimed last, and its attempt at that tick.
     core::tick claimed{};
     unsigned attempt = 0;
     std::string value{}; ///< Of the lease.
     calendar_time run_ended_at{};
 
-    /// What it has told the nodes lately, and they may not have heard.
+    /// Facts that this instance has sent lately, which some nodes may have missed.
     std::vector<wire::fact> facts{};
 
     /// After a failure here, the other instances get the first chance to try again.
@@ -89,8 +89,8 @@ struct job {
 
 void count_ticks(environment& env, tick_ending ending, std::uint64_t count = 1);
 
-/// Stores how far a run has come. It ends at a quorum, or when there can be none: the job's next
-/// survey then makes up for that.
+/// Stores how far a run has come. It ends once a quorum has stored the fact, or cannot. In that
+/// case the job's next survey copies the fact to the nodes.
 class run_note final : public operation {
 public:
     run_note(scheduler& owner, call_id id, const topology& servers, note_run_command asked)

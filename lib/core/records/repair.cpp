@@ -27,7 +27,8 @@ void record_repair::start() {
         read_page(node, -1);
 }
 
-/// From the end, since the entries that expire meanwhile are at the start.
+/// Ranks count from the end of the index, since entries that expire meanwhile vanish from its
+/// start.
 void record_repair::read_page(std::size_t node, std::int64_t last) {
     pages_[node] =
         watch(nodes().start_on(node, std::make_shared<claim>(claim{nodes().keys().records}),
@@ -52,7 +53,8 @@ void record_repair::on_progress(round& from, std::size_t node) {
     }
 }
 
-/// A node that lists a journal may have only the facts that came after it forgot.
+/// Every journal is surveyed, even if all nodes list it: a node may have only the facts that came
+/// after it forgot.
 void record_repair::choose_keys() {
     for (const auto& [member, listers] : std::exchange(listed_by_, {})) {
         if (member.front() == 'j' || listers != have_answered_)

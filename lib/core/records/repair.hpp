@@ -36,9 +36,9 @@ private:
     const topology* servers_;
     time_point starts_at_;
 
-    std::vector<watched_round> pages_; ///< The latest of each node's index.
+    std::vector<watched_round> pages_; ///< The latest page of each node's index.
 
-    /// To the latest step, or to the first that had no quorum.
+    /// The nodes' answers to the latest step, or to the first step that had no quorum.
     answers answers_{0};
 
     std::bitset<max_nodes> have_answered_;

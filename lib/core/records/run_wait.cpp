@@ -67,7 +67,8 @@ void run_wait::await_tick() {
         return;
     pass_over(std::min(due.at - 1s, floor<seconds>(time)), started);
 
-    // A run would not expect this machine's clock to be just short of its tick.
+    // If this machine's clock is slightly behind the nodes', the run waits for it too. A job would
+    // not expect to read a local time just before its tick.
     const microseconds lag =
         time.time_since_epoch() - microseconds{operations().env().now.wall_microseconds()};
     const calendar_time start = due.at + (lag > 0s && lag < 200ms ? lag : 0s);
@@ -129,7 +130,7 @@ void run_wait::on_surveyed(tick_judge& judge, const survey& journal, const surve
     verdict_ = judge.judge(journal, record, lease_ != nullptr);
     const tick due = judge.due();
     const calendar_time time = calendar_now(nodes());
-    if (time + 1s < due.at) // It came by a clock that has since been put back.
+    if (time + 1s < due.at) // The tick came by a clock that has since been put back.
         return leave_tick();
     if (verdict_.next == tick_step::end || time >= due.stale_from) {
         announce(due.at);
@@ -183,7 +184,7 @@ void run_wait::look_again() {
     wake_at(now() + std::clamp<duration>(left / 2, 2ms, random().between(pause_ * 3 / 4, pause_)));
 }
 
-/// The record is what version 0.1.0 looks for.
+/// Stores the claim in the journal, and also as a record, which is what version 0.1.0 looks for.
 void run_wait::claim_tick(const tick_judge& judge) {
     if (lease_->remaining(now()) == duration{})
         return look_again();
@@ -209,7 +210,8 @@ void run_wait::on_progress(round& /*from*/, std::size_t /*node*/) {
     }
     if (votes.tally() == verdict::pending)
         return;
-    // Once the lock has passed to another, that one may have surveyed before this claim was there.
+    // If the lease has ended, the lock's next holder may have surveyed before this claim was
+    // stored.
     if (votes.tally() == verdict::lost || lease_->remaining(now()) == duration{}) {
         give_back();
         return look_again();

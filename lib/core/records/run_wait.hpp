@@ -62,7 +62,7 @@ private:
     acquire_request asked_;
     stage stage_ = stage::sleeping;
 
-    // Of the tick that is due.
+    // The state of the tick that is due.
     std::unique_ptr<tick_judge> judge_;
     tick_verdict verdict_{};
     std::string announced_;

@@ -13,7 +13,7 @@
 
 namespace redlock::core {
 
-/// Reads a name's key and journal on every node that it can reach, and copies to each what that
+/// Reads a name's key and journal on every node that it can reach, and copies to each node what it
 /// lacks. What any one node has counts, even a node that does not vote: nobody renews these keys,
 /// so they may be left on a minority.
 class survey final : round_observer {
@@ -34,7 +34,7 @@ public:
 
     [[nodiscard]] const node_set& nodes() const noexcept { return *nodes_; }
 
-    // The rest is for when it has read.
+    // The remaining members are valid only once `has_read` is true.
     [[nodiscard]] const round& reading() const noexcept { return *reading_.get(); }
     [[nodiscard]] const std::optional<wire::journal_view>& view(std::size_t node) const {
         return views_[node];

@@ -83,7 +83,7 @@ tick_judge::verdict tick_judge::by_claims(std::span<const known_run> runs, const
                  active->has_started}};
     }
     if (is_last) {
-        // Without a quorum, its key may be on the nodes that are missing.
+        // Without a quorum the run may still be going: its key may be on the missing nodes.
         const bool is_certain = journal.reading().answers().tally() == core::verdict::won;
         return {{is_certain ? tick_step::end : tick_step::wait, &tick_counts::failed,
                  failure_of(claims.back())}};
@@ -107,7 +107,7 @@ tick_judge::verdict tick_judge::by_earlier_runs(std::span<const known_run> runs,
     }
     if (!has_earlier && journal.facts().size() >= wire::facts_kept)
         return missed(tick_step::end, "it is older than all of the job's history");
-    // One that was stopped may have lost its lock long before it ended.
+    // A run that was stopped skips no tick, since it may have lost its lock long before it ended.
     if (has_earlier && earlier->duration && earlier->state != run_state::stopped &&
         attempts_used_ == 0 &&
         earlier->started_at + earlier->duration.value_or(milliseconds{}) > due_.at + tick_grace) {

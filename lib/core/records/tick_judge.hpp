@@ -53,7 +53,8 @@ public:
 private:
     using verdict = std::optional<tick_verdict>;
 
-    /// A holder that is at work on something else, and between when its key was to expire.
+    /// A holder of the job's lock that is not running this tick, and the earliest and latest time
+    /// at which its key was due to expire when it was first seen.
     struct blocker {
         std::string value;
         time_point earliest;

@@ -20,8 +20,9 @@ if role ~= '' and role ~= 'master' then
   return 'replica'
 end
 
--- Neither changes anything. A server that is out of memory refuses only the first, and lets a script
--- write once it has deleted. Any other refusal ends the script.
+-- Two writes that change nothing, to find out whether the server takes writes. A server that is out
+-- of memory refuses only the first, and lets a script write once it has deleted. Any other refusal
+-- ends the script.
 local written = redis.pcall('ZADD', KEYS[2], 'XX', 0, '')
 redis.call('HDEL', KEYS[1], '')
 

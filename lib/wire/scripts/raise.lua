@@ -1,4 +1,4 @@
 -- Records the fences of locks that the commands before it have asked for.
--- KEYS: the flag and the counters. ARGV: a counter's field and a token for each lock.
+-- KEYS: the waiting flag and the fence counters. ARGV: a counter's field and a token for each lock.
 --#include fence.lua
 return raise(ARGV)

@@ -9,7 +9,8 @@ for i = 1, #ARGV / 2 do
   stored[i] = 0
   if not redis.call('ZSCORE', journal, void .. value) then
     redis.call('SET', key, value, 'NX', 'PX', ttl)
-    -- Also if the key has a lease, which a later command of this batch may turn into the record.
+    -- Indexed even if the key still has a lease: a later command of this batch may turn that lease
+    -- into the record.
     index('r' .. key, ttl)
     stored[i] = string.find(redis.call('MGET', key)[1] or '', '^redlock/1:record ') and 1 or 0
   end

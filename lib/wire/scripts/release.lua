@@ -1,8 +1,9 @@
 -- Takes each value out of its lock and its queue, and hands the lock on.
--- KEYS: the flag, the locks, and perhaps the keys of their queues. ARGV: a value for each lock.
--- Returns whether each value held its lock, plus 2 if it may have waiters and the keys of the queues
--- are missing. In the usual case that all held and none has waiters, it returns a single number,
--- which is negative if other locks have.
+-- KEYS: the waiting flag, the locks, and perhaps the keys of their queues.
+-- ARGV: a value for each lock.
+-- Returns whether each value held its lock, plus 2 if it may have waiters and the queues' keys are
+-- missing. In the usual case that all held and none has waiters, it returns a single number, which
+-- is negative if other locks have.
 -- MGET reads a key of another type as missing.
 local wanted = ARGV
 local values, has_queues = redis.call('MGET', unpack(KEYS, 1, #wanted + 1)), #KEYS > #wanted + 1

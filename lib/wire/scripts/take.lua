@@ -1,5 +1,5 @@
 -- Acquires locks that are shared or fenced.
--- KEYS: the flag, the counters, the locks, then the keys of their queues if any is shared.
+-- KEYS: the waiting flag, the counters, the locks, then the keys of their queues if any is shared.
 --#include holders.lua
 --#include fence.lua
 --#include fenced_grants.lua

@@ -1,5 +1,5 @@
 -- Joins each lock's queue, or stays in it, and takes the lock if it is the caller's turn.
--- KEYS: the flag, the locks, then the keys of their queues.
+-- KEYS: the waiting flag, the locks, then the keys of their queues.
 -- ARGV: how long an entry lasts; then for each lock the value, the ttl, the ticket, and the rest
 -- of the terms: "GRANTED-TTL REQUEST CHANNEL".
 -- Returns for each lock a sighting, and its fence counter as it was if the caller has the lock.
@@ -11,13 +11,15 @@ local found, patience = {}, ARGV[1]
 local times, is_flagged
 
 -- A negative ticket is a newcomer's proposal, and is raised to the back of the queue if need be.
--- The others each check one entry, so that the dead do not pile up during a long hold.
+-- A poll with a settled ticket checks one entry of the queue, so that dead waiters do not pile up
+-- during a long hold.
 local function enqueue(key, value, ticket, rest)
   local queue, terms = queue_of(key)
   local number, is_fresh = tonumber(ticket), false
   if number < 0 then
     local back = tonumber(redis.call('ZRANGE', queue, '-1', '-1', 'WITHSCORES')[2]) or 0
-    -- Tickets are times in microseconds. The first of each tenth of a second renews the keys.
+    -- Tickets are times in microseconds. Only the first newcomer in each tenth of a second renews
+    -- the expiry of the queue's keys.
     is_fresh = back - back % 1e5 == -number - -number % 1e5
     ticket = back < -number and string.sub(ticket, 2) or string.format('%.0f', back + 1)
   else

@@ -1,4 +1,4 @@
--- KEYS[1] is the flag, and the library's other keys start as it does.
+-- KEYS[1] is the flag __redlock__:waiting. The library's other keys have the same prefix.
 local own_prefix = string.sub(KEYS[1], 1, -8)
 
 -- `tokens` has a counter's field and then a token, for each lock that was granted with a fence.

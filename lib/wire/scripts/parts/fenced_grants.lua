@@ -1,5 +1,5 @@
--- ARGV has a value, a ttl, a counter's field and a token for each lock, whose keys start at KEYS[3].
--- Returns for each its counter as it was, or -1 unless `grant` gives it to the value.
+-- ARGV has a value, a ttl, a counter's field and a token per lock. Their keys start at KEYS[3].
+-- Returns for each lock its fence counter as it was, or -1 if `grant` refuses the lock.
 local function fenced_grants(grant)
   local results, tokens, places = {}, {}, {}
   for i = 1, #ARGV / 4 do

@@ -32,7 +32,7 @@ local function readers(key)
   return count_holders(key)
 end
 
--- An earlier, longer grant may be what a holder's validity rests on.
+-- Never shortens a key's life: a holder's validity may rest on an earlier, longer ttl.
 local function live_for(key, ttl)
   if redis.call('PTTL', key) < tonumber(ttl) then
     redis.call('PEXPIRE', key, ttl)

@@ -1,5 +1,5 @@
--- KEYS[1] is the index of all that outlives max_ttl. A member is "r" and a record's key, or "j" and
--- the key of a name that has a journal. Its score is when that expires.
+-- KEYS[1] is the index of records and journals, which outlive max_ttl. A member is "r" and a
+-- record's key, or "j" and the key of a name that has a journal. Its score is when that expires.
 local void = '0 void 0 - 0 '
 
 local function index(member, ttl)

@@ -31,7 +31,7 @@ local function has_run(commands)
   return not string.find(statistics, 'ommandstats', 1, true)
 end
 
--- These can drop keys, or hide that it happened.
+-- These commands can drop keys, or hide that keys were dropped.
 local function tampered()
   return has_run({'flushall', 'flushdb', 'swapdb', 'replicaof', 'slaveof', 'debug', 'script|flush',
                   'config|resetstat', 'config'})
@@ -41,7 +41,7 @@ local function has_been_replica(replication)
   return string.find(field(replication, 'master_replid2'), '[^0]')
 end
 
--- What a marker says of the other servers stays true when this one forgets.
+-- Keeps the counts of replicas and Sentinels, which stay true when this server forgets its keys.
 local function clear_marker()
   local replicas, sentinels = unpack(redis.call('HMGET', marker, 'replicas', 'sentinels'))
   redis.call('DEL', marker)
@@ -77,13 +77,15 @@ local function check_marker(server, replication, stats)
     -- Resetting the statistics can hide an eviction, so it counts as one.
     evictions = evictions .. field(info('commandstats'), 'cmdstat_config|resetstat')
   end
-  -- A reset also shows in this count, unless the caller ran INFO, whose text may be older than the marker's.
+  -- A reset of the statistics also makes the count of commands fall. The count is not used if the
+  -- caller ran INFO, since that text may be older than the count in the marker.
   local commands = evicts and #ARGV[4] <= 1 and tonumber(field(stats, 'total_commands_processed'))
   local epoch, since, cause, known_run_id, known_replid, known_evictions, known_commands = unpack(
     redis.call('HMGET', marker, 'epoch', 'since', 'cause', 'run_id', 'replid', 'evictions', 'commands'))
   since = tonumber(since)
 
-  -- A marker that never expires is from a client of format 1, which takes a wiped server for a new one.
+  -- A marker that never expires was written by version 0.1.0, which takes a wiped server for a new
+  -- one.
   local had_marker, never_expires = ARGV[3] == '1', redis.call('PTTL', marker) == -1
   local forgot, may_be_new
   if not (epoch and since and cause) or (had_marker and never_expires and cause == 'start') then

@@ -4,7 +4,7 @@ local function queue_of(key)
   return key .. ':__redlock__:queue', key .. ':__redlock__:terms'
 end
 
--- Nothing if the waiter has stopped asking.
+-- Returns a waiter's terms, or nothing if it has stopped polling.
 local function terms_of(terms, value)
   local asked_at, gone_at, ttl, request, channel = string.match(
     redis.call('HGET', terms, value) or '', '^(%d+) (%d+) (%d+) (%S+) (.*)')
@@ -28,7 +28,7 @@ end
 --#include publish.lua
 
 -- Whether a waiter's subscription has ended. PUBLISH also counts those who subscribe to patterns,
--- so it is compared with a channel that nobody has by name.
+-- so its count is compared with that of a similar channel to which nobody subscribes by name.
 local gone = {}
 local function is_gone(channel)
   if gone[channel] == nil then
@@ -56,7 +56,7 @@ end
 -- caller. Returns whether a newcomer would have to wait behind one.
 --
 -- A grant is never taken back once its notice is out, whatever PUBLISH counts: a replica may pass
--- the notice on. So a request that ends in @ asks to be checked on first.
+-- the notice on. So if a request ends in @, its waiter's subscription is checked first.
 local function hand_on(key, caller)
   local queue, terms = queue_of(key)
   while true do

@@ -1,5 +1,5 @@
--- The start of a string, since a key that is no lock can be of any size. Otherwise false.
--- Also the key's type.
+-- Returns the start of the key's value, or false if it is not a string; and the key's type. It
+-- reads only the start, since a key that is no lock can be of any size.
 local function start_of(key)
   local kind = redis.call('TYPE', key).ok
   return kind == 'string' and redis.call('GETRANGE', key, '0', '2047'), kind
@@ -13,9 +13,10 @@ local function semaphore_at(key)
   return holders > 0 and tag, holders
 end
 
--- Appends four elements: the time left, the start of a holder's value or nil if the key is no lock,
--- the number of holders, and the caller's ticket. Of several holders it shows the caller, or else
--- the one with the most time left. `value` is the start of the string, if that is known.
+-- Appends a sighting, which is four elements: the time left, the start of a holder's value or nil
+-- if the key is no lock, the number of holders, and the caller's ticket. Of several holders it
+-- shows the caller, or else the one with the most time left. `value` is the start of the string, if
+-- that is known.
 local function add_sighting(found, key, caller, ticket, value)
   value = value or start_of(key)
   local holders, tag = value and 1 or readers(key), nil

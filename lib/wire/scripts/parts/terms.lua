@@ -54,8 +54,9 @@ local function own_entry(entries, kind, named)
   return 'client ' .. nodes .. ' ' .. hold .. ' ' .. hold
 end
 
--- Of clients whose quorums need not meet, the first to announce is accepted. A new server gets a
--- place only if the caller knew of all the others when it found room for it.
+-- If two clients' lists differ so much that their quorums need not overlap, the first to announce
+-- is accepted. A new server gets a place only if the caller knew of all the existing places when it
+-- decided that there was room.
 local function announce(entries, insists, kind, named, good_for)
   local nodes, places, knows_all = tonumber(string.match(kind, '%d+')), {}, true
   for _, entry in ipairs(entries) do

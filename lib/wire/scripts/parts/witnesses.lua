@@ -1,7 +1,7 @@
 -- Keeps in the marker since when each witness has named this server as master, so that a client
 -- need not have watched for that long itself.
 -- ARGV 7 starts with 1 if the caller has long seen this server confirmed, and otherwise with 0.
--- ARGV 6 and the rest of that are one of these:
+-- ARGV 6 and the rest of ARGV 7 are one of these:
 --   "replicas", and the most that the caller has seen
 --   "declared", for a caller that knows how many replicas there are
 --   "named", and: how many Sentinels there are and how many say so, or 0 twice in a cluster; then
@@ -35,11 +35,13 @@ local function list_replicas(replication)
   return names, acknowledged, working
 end
 
--- A Sentinel that was reset knows of no other. So their number falls only if a majority says so.
+-- A Sentinel that was reset knows of no other Sentinel. So the stored number of Sentinels falls
+-- only if a majority of that number says so.
 local function note_sentinels(count, agreeing, replication)
   local known, replicas = unpack(redis.call('HMGET', marker, 'sentinels', 'replicas'))
   known = tonumber(known) or 0
-  -- For clients that have this server's plain address, and may first see it when it is cut off.
+  -- The number of replicas is stored for clients that use this server's plain address. They may
+  -- first see the server when it is cut off from its replicas.
   local working = select(3, list_replicas(replication))
   if count > 0 and working > (tonumber(replicas) or 0) then
     redis.call('HSET', marker, 'replicas', working)
