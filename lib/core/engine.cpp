@@ -261,6 +261,12 @@ void engine::expire() {
     operations_.alarms().ring_until(now());
 }
 
+bool engine::take_away(const name_filter& is_chosen) {
+    bool is_any = false;
+    operations_.tell_all([&](operation& each) { is_any = each.take_away(is_chosen) || is_any; });
+    return is_any;
+}
+
 bool engine::flush() {
     if (closed())
         return false;
@@ -288,11 +294,14 @@ bool engine::flush() {
     return changed;
 }
 
+/// An operation may have seen an outage that began and ended between two calls of this. So they are
+/// also woken whenever there is none.
 void engine::wake_sleepers() {
     std::vector<std::optional<errc>> outages;
     for (const node_set* each : nodes_.quorums())
         outages.push_back(outage_of(*each));
-    if (std::exchange(outages_, outages) != outages)
+    const bool is_any = std::ranges::any_of(outages, [](auto each) { return each.has_value(); });
+    if (std::exchange(outages_, outages) != outages || !is_any)
         operations_.on_quorum_change();
 }
 

@@ -61,8 +61,8 @@ public:
     /// Acts on the deadlines that have passed.
     void expire();
 
-    /// Has each lease check now that it still has its key, as it would at its next renewal.
-    void verify_leases() { operations_.tell_all(&operation::verify); }
+    /// For `redlock::testing`: the leases on these names are lost. Returns whether there were any.
+    bool take_away(const name_filter& is_chosen);
 
     /// Ends a close without waiting for the nodes.
     void finish_closing();

@@ -88,7 +88,7 @@ private:
                 if (next.waiter) {
                     const bool awaits_run =
                         std::holds_alternative<core::await_run_command>(next.request);
-                    waiting_jobs_ += awaits_run ? 1 : 0;
+                    waiting_jobs_ += awaits_run ? 1U : 0U;
                     waiters_.emplace(next.call,
                                      pending_call{std::move(next.waiter),
                                                   asks_for_lease(next.request) ? now_ : core::never,
@@ -101,7 +101,8 @@ private:
     }
 
     [[nodiscard]] activity current_activity() const override {
-        return {engine_.idle_until(), completed_calls_, runs_, shared_->jobs > waiting_jobs_};
+        const std::size_t jobs = shared_->jobs;
+        return {engine_.idle_until(), completed_calls_, jobs - std::min(jobs, waiting_jobs_)};
     }
 
     void catch_up() override {
@@ -110,12 +111,10 @@ private:
         step([&] { engine_.expire(); });
     }
 
-    void verify_leases() override {
-        step([&] { engine_.verify_leases(); });
-    }
-
-    [[nodiscard]] asio::any_io_executor executor() const override {
-        return shared_->inbox.closed() ? nullptr : executor_;
+    bool take_away(const core::name_filter& is_chosen) override {
+        bool is_any = false;
+        step([&] { is_any = engine_.take_away(is_chosen); });
+        return is_any;
     }
 
     /// Ends all waits, so that the child's event loop can run out of work. Nothing is closed or
@@ -166,6 +165,9 @@ private:
     void step(const auto& give_input) {
         if (engine_.closed())
             return;
+        detail::test_double* const fake = shared_->test_double.get();
+        if (fake != nullptr)
+            fake->on_step(true);
         const core::instant time = shared_->now();
         now_ = time.steady;
         engine_.set_time(time);
@@ -188,6 +190,8 @@ private:
             update_timer();
         }
         deliver();
+        if (fake != nullptr)
+            fake->on_step(false);
     }
 
     void open(std::size_t index) {
@@ -258,10 +262,7 @@ private:
             const auto entry = waiters_.find(result.call);
             detail::completion waiter = std::move(entry->second.waiter);
             const core::time_point since = entry->second.acquiring_since;
-            if (entry->second.awaits_run) {
-                --waiting_jobs_;
-                ++runs_;
-            }
+            waiting_jobs_ -= entry->second.awaits_run ? 1U : 0U;
             ++completed_calls_;
             waiters_.erase(entry);
             if (result.lease) // A job's wait for its tick does not count as time to acquire.
@@ -301,7 +302,6 @@ private:
     std::vector<submission> submissions_;
     boost::unordered_flat_map<core::call_id, pending_call> waiters_;
     std::uint64_t completed_calls_ = 0;
-    std::uint64_t runs_ = 0;
     std::size_t waiting_jobs_ = 0;
 };
 
@@ -333,8 +333,11 @@ std::shared_ptr<detail::backend> start_driver(const asio::any_io_executor& execu
     service.watch(shared, [&inbox = shared->inbox] { inbox.forget_executor(); });
 
     running->wake();
-    if (shared->test_double)
-        shared->test_double->attach(running, given);
+    if (const auto& fake = shared->test_double) {
+        const std::weak_ptr<driver_controls> controls = running;
+        service.watch(fake, [&nodes = *fake, controls] { nodes.detach(controls); });
+        fake->attach(controls, executor, given);
+    }
     return shared;
 }
 

@@ -4,10 +4,12 @@
 
 #include "core/base/settings.hpp"
 #include "core/base/time.hpp"
+#include "core/locks/operation.hpp"
 #include "net/transport.hpp"
 
 #include <boost/asio/any_io_executor.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -23,9 +25,14 @@ public:
 
         std::uint64_t completed_calls = 0;
 
-        /// How many runs its jobs have begun, and whether a job is doing anything but wait.
-        std::uint64_t runs = 0;
-        bool has_busy_job = false;
+        /// Those that are doing anything but wait for a tick.
+        std::size_t busy_jobs = 0;
+
+        void operator+=(const activity& other) noexcept {
+            idle_until = std::min(idle_until, other.idle_until);
+            completed_calls += other.completed_calls;
+            busy_jobs += other.busy_jobs;
+        }
     };
 
     [[nodiscard]] virtual activity current_activity() const = 0;
@@ -33,11 +40,8 @@ public:
     /// Takes the calls that were made, and acts on the deadlines that have passed.
     virtual void catch_up() = 0;
 
-    /// Asks the nodes whether each lease still has its key.
-    virtual void verify_leases() = 0;
-
-    /// Null once the client is closed.
-    [[nodiscard]] virtual boost::asio::any_io_executor executor() const = 0;
+    /// The leases on these names are lost. Returns whether there were any.
+    virtual bool take_away(const core::name_filter& is_chosen) = 0;
 
 protected:
     ~driver_controls() = default;
@@ -58,8 +62,15 @@ public:
     [[nodiscard]] virtual core::instant now() const noexcept = 0;
     [[nodiscard]] virtual core::duration skipped() const noexcept = 0;
 
-    virtual void attach(const std::shared_ptr<net::driver_controls>& driver,
+    virtual void attach(const std::weak_ptr<net::driver_controls>& driver,
+                        const boost::asio::any_io_executor& executor,
                         const core::settings& given) = 0;
+
+    /// The driver's execution context is going. After this, neither may be touched.
+    virtual void detach(const std::weak_ptr<net::driver_controls>& driver) = 0;
+
+    /// Says whether this thread is in a driver's step, from which the user's callbacks are called.
+    virtual void on_step(bool is_inside) noexcept = 0;
 
     [[nodiscard]] virtual std::shared_ptr<net::transport>
     connect(const boost::asio::any_io_executor& executor,

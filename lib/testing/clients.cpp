@@ -20,13 +20,23 @@ using std::chrono::steady_clock;
 constexpr auto patience = 1s;
 
 /// Null if the executor is of another kind.
-asio::io_context* io_context_of(const asio::any_io_executor& executor) {
+asio::io_context* io_context_of(asio::any_io_executor executor) {
     using plain = asio::io_context::executor_type;
+    using any_strand = asio::strand<asio::any_io_executor>;
+    while (executor.target_type() == typeid(any_strand))
+        executor = executor.target<any_strand>()->get_inner_executor();
     if (executor.target_type() == typeid(plain))
         return &executor.target<plain>()->context();
     if (executor.target_type() == typeid(asio::strand<plain>))
         return &executor.target<asio::strand<plain>>()->get_inner_executor().context();
     return nullptr;
+}
+
+/// One at a time, since handlers may post further ones for ever.
+void run_ready_handlers(asio::io_context& io) {
+    const steady_clock::time_point deadline = steady_clock::now() + patience;
+    while (io.poll_one() != 0 && steady_clock::now() < deadline) {
+    }
 }
 
 /// Goes to the back of an executor's queue several times, since handlers post further ones.
@@ -42,15 +52,21 @@ struct last_in_queue {
     int passes = 16;
 };
 
-void wait_for_queue(const asio::any_io_executor& executor) {
+/// The result is not valid if this is one of the executor's handlers.
+std::future<void> end_of_queue(const asio::any_io_executor& executor) {
     const auto thread = std::make_shared<std::atomic<std::thread::id>>();
     asio::dispatch(executor, [thread] { *thread = std::this_thread::get_id(); });
-    if (*thread == std::this_thread::get_id()) // This is one of its handlers.
-        return;
+    if (*thread == std::this_thread::get_id())
+        return {};
     last_in_queue marker{executor};
-    const std::future<void> done = marker.done.get_future();
+    std::future<void> done = marker.done.get_future();
     asio::post(executor, std::move(marker));
-    done.wait_for(patience);
+    return done;
+}
+
+void find_runner(const asio::any_io_executor& executor,
+                 const std::shared_ptr<std::atomic<std::thread::id>>& runner) {
+    asio::post(executor, [runner] { *runner = std::this_thread::get_id(); });
 }
 
 /// Calls `action` while none of the drivers is in the middle of a step.
@@ -65,23 +81,24 @@ void with_all_stopped(std::span<const std::shared_ptr<net::driver_controls>> dri
 
 } // namespace
 
-void clients::add(const std::shared_ptr<net::driver_controls>& driver) {
-    const member added{driver, std::make_shared<std::atomic<std::thread::id>>()};
-    asio::post(driver->executor(),
-               [runner = added.runner] { *runner = std::this_thread::get_id(); });
+void clients::add(const std::weak_ptr<net::driver_controls>& driver,
+                  const asio::any_io_executor& executor) {
     const std::scoped_lock guard{mutex_};
-    members_.push_back(added);
+    members_.push_back({driver, asio::prefer(executor, asio::execution::outstanding_work.untracked),
+                        std::make_shared<std::atomic<std::thread::id>>()});
+    find_runner(executor, members_.back().runner);
 }
 
-std::vector<clients::member> clients::members() {
+void clients::remove(const std::weak_ptr<net::driver_controls>& driver) {
     const std::scoped_lock guard{mutex_};
-    std::erase_if(members_, [](const member& each) { return each.driver.expired(); });
-    return members_;
+    std::erase_if(members_, [&](const member& each) {
+        return !each.driver.owner_before(driver) && !driver.owner_before(each.driver);
+    });
 }
 
-clients::drivers clients::open_drivers() {
+clients::drivers clients::open_drivers() const {
     drivers all;
-    for (const member& each : members()) {
+    for (const member& each : members_) {
         if (auto driver = each.driver.lock())
             all.push_back(std::move(driver));
     }
@@ -90,90 +107,99 @@ clients::drivers clients::open_drivers() {
 
 /// Returns their activity, added up.
 clients::activity clients::catch_up() {
+    const std::scoped_lock guard{mutex_};
     const drivers all = open_drivers();
     for (const auto& each : all)
         each->guarded([&] { each->catch_up(); });
     network_->deliver();
     activity sum;
-    for (const auto& each : all) {
-        each->guarded([&] {
-            const activity own = each->current_activity();
-            sum.completed_calls += own.completed_calls;
-            sum.runs += own.runs;
-            sum.has_busy_job = sum.has_busy_job || own.has_busy_job;
-        });
-    }
+    for (const auto& each : all)
+        each->guarded([&] { sum += each->current_activity(); });
     return sum;
 }
 
+/// Handlers run without the mutex, since they may wait for a thread that needs it.
 void clients::run_handlers(bool may_wait) {
-    for (const member& each : members()) {
-        asio::any_io_executor executor;
-        if (const auto driver = each.driver.lock())
-            executor = driver->executor();
-        if (!executor)
-            continue;
-        const std::thread::id runner = *each.runner;
+    std::unique_lock guard{mutex_};
+    for (std::size_t next = 0; next < members_.size(); ++next) {
+        const asio::any_io_executor& executor = members_[next].executor;
+        const std::thread::id runner = *members_[next].runner;
         asio::io_context* io = io_context_of(executor);
-        if (io != nullptr && (runner == std::thread::id{} || runner == std::this_thread::get_id()))
-            io->poll();
-        else if (may_wait)
-            wait_for_queue(executor);
+        if (io != nullptr && io->stopped())
+            continue;
+        if (io != nullptr &&
+            (runner == std::thread::id{} || runner == std::this_thread::get_id())) {
+            guard.unlock();
+            run_ready_handlers(*io);
+            guard.lock();
+        } else if (const auto done = may_wait ? end_of_queue(executor) : std::future<void>{};
+                   done.valid()) {
+            guard.unlock();
+            done.wait_for(patience);
+            guard.lock();
+        }
+    }
+    for (const member& each : members_) { // The test may yet give a context to another thread.
+        if (*each.runner == std::this_thread::get_id())
+            find_runner(each.executor, each.runner);
     }
 }
 
-void clients::settle() {
+std::optional<std::uint64_t> clients::settle() {
     const bool may_wait = waiting_threads_++ == 0;
     const auto leave = [](std::atomic<unsigned>* count) { --*count; };
     const std::unique_ptr<std::atomic<unsigned>, decltype(leave)> waiting{&waiting_threads_};
 
     // A caller that locks and releases without a pause would keep it here for ever.
     const steady_clock::time_point deadline = steady_clock::now() + patience;
-    activity latest = catch_up();
-    for (bool is_settled = false; !is_settled;) {
+    for (activity latest = catch_up();;) {
+        overdue_runs_ = std::min(overdue_runs_.load(), latest.busy_jobs);
         run_handlers(may_wait);
         const activity before = std::exchange(latest, catch_up());
         const bool is_quiet = latest.completed_calls == before.completed_calls;
-        const bool awaits_run = may_wait && latest.has_busy_job && overdue_run_ != latest.runs + 1;
-        is_settled = is_quiet && !awaits_run;
-        if (!is_settled && steady_clock::now() > deadline) {
-            overdue_run_ = latest.runs + 1;
-            return;
+        if (is_quiet && (!may_wait || latest.busy_jobs <= overdue_runs_))
+            return latest.completed_calls;
+        if (steady_clock::now() > deadline) {
+            overdue_runs_ = latest.busy_jobs;
+            return std::nullopt;
         }
-        if (is_quiet && awaits_run)
+        if (is_quiet)
             std::this_thread::sleep_for(50us);
     }
 }
 
-/// Returns whether the clock has reached the limit.
-bool clients::skip_idle_time(core::time_point limit) {
+/// Returns whether the clock has reached the limit. It stays where it is if a further call has
+/// completed, whose handler must run first.
+bool clients::skip_idle_time(core::time_point limit, std::optional<std::uint64_t> completed_calls) {
+    const std::scoped_lock guard{mutex_};
     const drivers all = open_drivers();
     bool is_at_limit = false;
     with_all_stopped(all, [&] {
-        core::time_point next = limit;
+        activity sum{.idle_until = limit};
         for (const auto& each : all)
-            next = std::min(next, each->current_activity().idle_until);
-        is_at_limit = network_->skip_to(next) && next == limit;
+            sum += each->current_activity();
+        is_at_limit = completed_calls.value_or(sum.completed_calls) == sum.completed_calls &&
+                      network_->skip_to(sum.idle_until) && sum.idle_until == limit;
     });
     return is_at_limit;
 }
 
 void clients::advance(core::duration length) {
     const core::time_point end = network_->now().steady + length;
-    settle();
-    for (std::uint64_t completed = catch_up().completed_calls; !skip_idle_time(end);) {
-        if (catch_up().completed_calls != completed) {
-            settle();
-            completed = catch_up().completed_calls;
-        }
+    for (std::optional<std::uint64_t> completed = settle(); !skip_idle_time(end, completed);) {
+        if (catch_up().completed_calls != completed)
+            completed = settle();
     }
     settle();
 }
 
-void clients::verify_leases() {
+bool clients::take_away(const core::name_filter& is_chosen) {
+    overdue_runs_ = 0; // One of them may now end.
+    const std::scoped_lock guard{mutex_};
+    bool is_any = false;
     for (const auto& each : open_drivers())
-        each->guarded([&] { each->verify_leases(); });
-    network_->deliver();
+        each->guarded([&] { is_any = each->take_away(is_chosen) || is_any; });
+    return is_any;
 }
 
 } // namespace redlock::testing

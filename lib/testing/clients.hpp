@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -20,47 +21,56 @@ class clients {
 public:
     explicit clients(network& connected) noexcept : network_{&connected} {}
 
-    void add(const std::shared_ptr<net::driver_controls>& driver);
+    void add(const std::weak_ptr<net::driver_controls>& driver,
+             const boost::asio::any_io_executor& executor);
+
+    /// Returns once no other thread is using the driver or its executor.
+    void remove(const std::weak_ptr<net::driver_controls>& driver);
 
     /// Carries out the calls that were made, but runs none of their handlers.
     void finish_calls() { catch_up(); }
 
     /// Returns once no client has anything left to do at this time, handlers and jobs included.
-    void settle();
+    /// Gives the count of completed calls, or nothing if the clients never came to rest.
+    std::optional<std::uint64_t> settle();
 
     void advance(core::duration length);
 
-    /// Has each client ask the nodes whether its leases still have their keys.
-    void verify_leases();
+    /// The leases on these names are lost. Returns whether there were any.
+    bool take_away(const core::name_filter& is_chosen);
 
 private:
     using activity = net::driver_controls::activity;
     using drivers = std::vector<std::shared_ptr<net::driver_controls>>;
 
+    /// It stays after its client has closed, whose last handlers may be yet to run.
     struct member {
         std::weak_ptr<net::driver_controls> driver;
+        boost::asio::any_io_executor executor;
 
-        /// The thread that was last seen to run its executor, if any.
+        /// The thread that was last seen to run the executor, if any.
         std::shared_ptr<std::atomic<std::thread::id>> runner;
     };
 
-    [[nodiscard]] std::vector<member> members();
-    [[nodiscard]] drivers open_drivers();
+    /// Keep the mutex for as long as the result.
+    [[nodiscard]] drivers open_drivers() const;
+
     activity catch_up();
     void run_handlers(bool may_wait);
-    [[nodiscard]] bool skip_idle_time(core::time_point limit);
+    [[nodiscard]] bool skip_idle_time(core::time_point limit,
+                                      std::optional<std::uint64_t> completed_calls);
 
     network* network_;
 
-    std::mutex mutex_;
+    /// Keeps the execution contexts from going. It is taken before a driver's.
+    std::recursive_mutex mutex_;
     std::vector<member> members_;
 
     /// More than one if a handler or a job's run calls in while a test waits for it.
     std::atomic<unsigned> waiting_threads_ = 0;
 
-    /// One more than the count of runs when it last gave up waiting, so that it waits for each
-    /// once.
-    std::atomic<std::uint64_t> overdue_run_ = 0;
+    /// How many runs are going on that it has given up waiting for.
+    std::atomic<std::size_t> overdue_runs_ = 0;
 };
 
 } // namespace redlock::testing

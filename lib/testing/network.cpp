@@ -15,7 +15,7 @@ using std::chrono::floor;
 using std::chrono::milliseconds;
 
 /// Just after a tick of every common schedule, so that an advance of N periods has N ticks.
-constexpr auto first_instant = std::chrono::sys_days{std::chrono::January / 7 / 2030} + 10ms;
+constexpr auto first_instant = std::chrono::sys_days{std::chrono::January / 7 / 2030} + 250ms;
 
 /// Longer than any `max_ttl`, so that the restart guard does not hold up the start.
 constexpr milliseconds first_uptime = std::chrono::years{2};

@@ -33,7 +33,8 @@ rival& rival::operator=(rival&& other) noexcept {
 void rival::release() noexcept {
     if (const std::shared_ptr<world> where = std::exchange(world_, nullptr)) {
         where->release(name_);
-        where->clients().finish_calls();
+        if (where->can_wait_for_clients())
+            where->clients().finish_calls();
     }
 }
 
@@ -51,6 +52,7 @@ std::chrono::system_clock::time_point nodes::now() const {
 }
 
 void nodes::advance(interval length) {
+    world_->check_caller();
     const core::duration checked = length == interval{}
                                        ? core::duration{}
                                        : checked_length("the length of an advance", length);
@@ -59,12 +61,14 @@ void nodes::advance(interval length) {
 }
 
 void nodes::lose(name_view name) {
+    world_->check_caller();
     world_->clients().finish_calls();
     world_->lose(checked_name(name));
     world_->clients().settle();
 }
 
 rival nodes::hold(name_view name, std::string_view task) {
+    world_->check_caller();
     check_size("task", task.size(), max_task_size);
     std::string held = checked_name(name);
     world_->clients().finish_calls();
@@ -73,17 +77,20 @@ rival nodes::hold(name_view name, std::string_view task) {
 }
 
 void nodes::begin_outage() {
+    world_->check_caller();
     world_->clients().finish_calls();
     world_->network().set_reachable(false);
     world_->clients().settle();
 }
 
 void nodes::end_outage() {
+    world_->check_caller();
     world_->network().set_reachable(true);
     advance(std::chrono::milliseconds{1001}); // The longest pause between a client's connections.
 }
 
 void nodes::restart(std::size_t node) {
+    world_->check_caller();
     if (const std::size_t count = world_->network().size(); node >= count)
         refuse_option(fmt::format("there is no node {}; they count from 0 to {}", node, count - 1));
     world_->clients().finish_calls();

@@ -25,7 +25,27 @@ bool is_lock_of(std::string_view key, std::string_view of) {
                            key.find(wire::reserved_prefix) == std::string_view::npos);
 }
 
+bool& is_in_step() noexcept {
+    thread_local bool is_inside = false;
+    return is_inside;
+}
+
 } // namespace
+
+void world::on_step(bool is_inside) noexcept {
+    is_in_step() = is_inside;
+}
+
+bool world::can_wait_for_clients() const noexcept {
+    return !home_.is_inherited() && !is_in_step();
+}
+
+void world::check_caller() const {
+    home_.refuse_if_inherited();
+    if (is_in_step())
+        refuse_option("an observer or a stop callback must not call the nodes: they would wait "
+                      "for its client, which waits for it");
+}
 
 std::vector<std::string> world::addresses() const {
     std::vector<std::string> all;
@@ -34,9 +54,9 @@ std::vector<std::string> world::addresses() const {
     return all;
 }
 
-void world::attach(const std::shared_ptr<net::driver_controls>& driver,
-                   const core::settings& given) {
-    clients_.add(driver);
+void world::attach(const std::weak_ptr<net::driver_controls>& driver,
+                   const boost::asio::any_io_executor& executor, const core::settings& given) {
+    clients_.add(driver, executor);
     const std::scoped_lock guard{mutex_};
     prefixes_.insert(given.key_prefix);
     renew_rivals();
@@ -121,8 +141,10 @@ void world::release_on_nodes(const std::string& name, const std::string& value) 
 
 /// The holders learn of it before any waiter gets the lock.
 void world::lose(const std::string& name) {
+    const bool was_held =
+        clients_.take_away([&](std::string_view each) { return is_lock_of(each, name); });
     std::set<std::string> lost;
-    std::unique_lock guard{mutex_};
+    const std::scoped_lock guard{mutex_};
     network_->visit([&](network::servers& all) {
         for (const std::string& prefix : prefixes_) {
             for (fake_server& node : all) {
@@ -138,10 +160,8 @@ void world::lose(const std::string& name) {
             }
         }
     });
-    guard.unlock();
-    if (lost.empty())
+    if (!was_held && lost.empty())
         refuse_option(fmt::format("no client holds {:?}, so it cannot be lost", name));
-    clients_.verify_leases();
     for (const std::string& each : lost)
         release_on_nodes(each, "nobody");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/fork.hpp"
 #include "net/test_double.hpp"
 #include "testing/clients.hpp"
 #include "testing/network.hpp"
@@ -27,14 +28,22 @@ public:
 
     [[nodiscard]] core::instant now() const noexcept override { return network_->now(); }
     [[nodiscard]] core::duration skipped() const noexcept override { return network_->skipped(); }
-    void attach(const std::shared_ptr<net::driver_controls>& driver,
-                const core::settings& given) override;
+    void attach(const std::weak_ptr<net::driver_controls>& driver,
+                const boost::asio::any_io_executor& executor, const core::settings& given) override;
+    void detach(const std::weak_ptr<net::driver_controls>& driver) override {
+        clients_.remove(driver);
+    }
+    void on_step(bool is_inside) noexcept override;
     [[nodiscard]] std::shared_ptr<net::transport>
     connect(const boost::asio::any_io_executor& executor,
             std::shared_ptr<net::connection_owner> owner, std::size_t link,
             const core::node_address& address) override;
 
+    /// Not in a forked child, nor in a callback that a driver makes with its mutex held.
+    [[nodiscard]] bool can_wait_for_clients() const noexcept;
+
     // These throw `redlock::error`.
+    void check_caller() const;
     void hold(const std::string& name, std::string_view task);
     void lose(const std::string& name);
 
@@ -50,10 +59,11 @@ private:
     /// Releases a value, which also hands a lock that is free to its first waiter.
     void release_on_nodes(const std::string& name, const std::string& value);
 
+    home_process home_;
     std::shared_ptr<testing::network> network_;
     testing::clients clients_{*network_};
 
-    std::recursive_mutex mutex_; ///< Is taken before the network's, and never with a client's.
+    std::recursive_mutex mutex_; ///< Is taken after a client's, and before the network's.
     std::set<std::string> prefixes_;
     std::map<std::string, std::string> rivals_; ///< The value of each name.
 };

@@ -1,6 +1,7 @@
 #include "recipes/common.hpp"
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
 #include <optional>
@@ -190,6 +191,54 @@ BOOST_AUTO_TEST_CASE(clients_rivals_and_leases_may_outlive_the_nodes) {
         BOOST_TEST(held.valid());
     }
     BOOST_TEST(!held.valid());
+}
+
+BOOST_AUTO_TEST_CASE(a_lease_is_lost_also_while_no_node_votes) {
+    const lease first = locks.acquire("first");
+    const lease second = locks.acquire("second");
+    servers.begin_outage();
+    servers.lose("first");
+    BOOST_TEST((!first.valid() && second.valid()));
+    servers.end_outage();
+    for (const std::size_t node : {0U, 1U, 2U})
+        servers.restart(node);
+    servers.lose("second");
+    BOOST_TEST(!second.valid());
+}
+
+BOOST_AUTO_TEST_CASE(it_runs_the_last_handlers_of_a_client_that_has_closed_on_a_strand) {
+    asio::io_context io;
+    client own{asio::make_strand(asio::any_io_executor{io.get_executor()}), options()};
+    servers.advance(0s);
+    bool is_closed = false;
+    own.async_close([&](error_code) { is_closed = true; });
+    servers.advance(1s);
+    BOOST_TEST(is_closed);
+}
+
+BOOST_AUTO_TEST_CASE(clients_may_come_and_go_on_other_threads_during_an_advance) {
+    std::future<int> granted = std::async(std::launch::async, [&] {
+        int count = 0;
+        for (int turn = 0; turn != 50; ++turn)
+            count += blocking_client{options()}.try_acquire(std::to_string(turn)) ? 1 : 0;
+        return count;
+    });
+    while (!is_ready(granted))
+        servers.advance(1ms);
+    BOOST_TEST(granted.get() == 50);
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_that_calls_the_nodes_gets_an_error_and_may_release_a_rival) {
+    const lease held = locks.acquire("lock");
+    rival someone = servers.hold("theirs");
+    error_code refusal;
+    const std::stop_callback on_loss{held.stop_token(), [&] {
+                                         refusal = failure_of([&] { servers.advance(1s); });
+                                         someone.release();
+                                     }};
+    servers.lose("lock");
+    BOOST_TEST(refusal == errc::invalid_option);
+    BOOST_TEST(locks.try_acquire("theirs").valid());
 }
 
 BOOST_AUTO_TEST_CASE(a_mistake_is_an_error) {

@@ -388,10 +388,11 @@ void holding::cancel(call_id call) {
     complete({.call = call, .code = aborted()});
 }
 
-/// A renewal never shortens a key's life, so one this short changes nothing.
-void holding::verify() {
-    if (!lose_if_expired())
-        renew(no_call, milliseconds{1});
+bool holding::take_away(const name_filter& is_chosen) {
+    if (lose_if_expired() || !is_chosen(config().name_of(claim_->key)))
+        return false;
+    lose("a test took it away", nullptr);
+    return true;
 }
 
 void holding::close() {

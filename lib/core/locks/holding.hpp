@@ -56,7 +56,7 @@ public:
 
     void cancel(call_id call) override;
     [[nodiscard]] bool holds_lock() const noexcept override { return stage_ == stage::held; }
-    void verify() override;
+    bool take_away(const name_filter& is_chosen) override;
     void close() override;
     void on_alarm() override;
     void on_news() override;

@@ -7,7 +7,9 @@
 
 #include <redlock/report.hpp>
 
+#include <functional>
 #include <optional>
+#include <string_view>
 
 namespace redlock::core {
 
@@ -16,6 +18,8 @@ class lease_calls;
 class scheduler;
 struct hand_off;
 struct lease_terms;
+
+using name_filter = std::function<bool(std::string_view name)>;
 
 /// Calls that operations make themselves are numbered from here.
 inline constexpr call_id first_inner_call = call_id{1} << 63U;
@@ -41,8 +45,8 @@ public:
     /// Whether a client that drains should wait for it.
     [[nodiscard]] virtual bool holds_lock() const noexcept { return false; }
 
-    /// If it is a lease, it is to check that it still has its key.
-    virtual void verify() {}
+    /// If it is a lease on one of these names, it is lost. Returns whether it was.
+    virtual bool take_away(const name_filter& /*is_chosen*/) { return false; }
 
     /// The client is closing.
     virtual void close() { cancel(id_); }

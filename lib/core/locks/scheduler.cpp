@@ -30,7 +30,7 @@ bool scheduler::holds_locks() const {
                                [](const auto& entry) { return entry.second->holds_lock(); });
 }
 
-void scheduler::tell_all(void (operation::*member)()) {
+void scheduler::tell_all(const std::function<void(operation&)>& tell) {
     std::vector<call_id> ids;
     ids.reserve(size());
     for (const auto& entry : operations_)
@@ -38,7 +38,7 @@ void scheduler::tell_all(void (operation::*member)()) {
     std::ranges::sort(ids); // The map's order would differ between runs.
     for (const call_id id : ids) {
         if (operation* pending = find(id))
-            (pending->*member)();
+            tell(*pending);
     }
 }
 

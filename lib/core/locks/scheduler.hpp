@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <set>
 #include <utility>
@@ -44,8 +45,8 @@ public:
     [[nodiscard]] lease_calls* find_lease(lease_id id) const;
     [[nodiscard]] bool holds_locks() const;
 
-    /// Calls a member of each operation, oldest first.
-    void tell_all(void (operation::*member)());
+    /// Oldest first.
+    void tell_all(const std::function<void(operation&)>& tell);
 
     [[nodiscard]] deadlines& alarms() noexcept { return alarms_; }
     [[nodiscard]] const deadlines& alarms() const noexcept { return alarms_; }
