@@ -177,12 +177,14 @@ void perform_failovers(const scenario& chosen, const choices& given) {
 void perform(const scenario& chosen, const testbed& bed, const choices& given) {
     if (chosen.name == "failover")
         return perform_failovers(chosen, given);
-    if (chosen.name.starts_with("growth")) {
-        return run_growth(bed, [&](const growth_figures& result) {
-            std::cout << (given.json ? as_json(chosen.name, result) : as_text(chosen.name, result))
-                      << std::flush;
-        });
-    }
+    const auto print = [&](const auto& result) {
+        std::cout << (given.json ? as_json(chosen.name, result) : as_text(chosen.name, result))
+                  << std::flush;
+    };
+    if (chosen.name.starts_with("growth"))
+        return run_growth(bed, print);
+    if (chosen.name == "overload")
+        return run_overload(print);
     if (chosen.name == "renewal") {
         for (const std::string& subject : chosen.subjects) {
             if (subject != "redlock" && subject != "redlock-blocking")

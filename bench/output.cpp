@@ -100,6 +100,21 @@ std::string as_json(const std::string& scenario, const growth_figures& result) {
            '\n';
 }
 
+std::string as_text(const std::string& scenario, const overload_figures& result) {
+    return fmt::format("{}, {:<17} {:>6} calls; {} failed or lost; {} {:.1f}\n", scenario,
+                       result.shape, result.size, result.failures, result.measure, result.value);
+}
+
+std::string as_json(const std::string& scenario, const overload_figures& result) {
+    return nlohmann::ordered_json{{"scenario", scenario},
+                                  {"shape", result.shape},
+                                  {"size", result.size},
+                                  {"lost", result.failures},
+                                  {result.measure, rounded(result.value)}}
+               .dump() +
+           '\n';
+}
+
 std::string as_text(const std::string& subject, interval failover_pause) {
     return fmt::format("failover, {}: granted again after {:.2f} s\n", subject,
                        failover_pause.count());

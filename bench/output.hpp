@@ -20,6 +20,9 @@ std::string as_json(const std::string& subject, const renewal_figures& result);
 std::string as_text(const std::string& scenario, const growth_figures& result);
 std::string as_json(const std::string& scenario, const growth_figures& result);
 
+std::string as_text(const std::string& scenario, const overload_figures& result);
+std::string as_json(const std::string& scenario, const overload_figures& result);
+
 /// Latency against percentile.
 std::string as_svg(const std::string& scenario, const std::vector<subject_figures>& results);
 

@@ -234,6 +234,7 @@ const std::vector<scenario>& scenarios() {
          {.is_cluster = true}},
         {"growth", {.length = 1s}, 1, {}},
         {"growth-cluster", {.length = 1s}, 1, {}, {.is_cluster = true}},
+        {"overload", {.length = 1s}, 1, {}},
         {"failover", {.length = 1s}, 1, {"on-sentinel", "on-cluster"}},
         {"command", {.warm_up = 20ms, .length = 200ms}, 11, {"redlock-run", "true"}},
         {"renewal",

@@ -66,6 +66,19 @@ struct growth_figures {
 
 void run_growth(const testbed& bed, const std::function<void(const growth_figures&)>& report);
 
+struct overload_figures {
+    std::string shape;
+    std::size_t size;
+    std::size_t failures;
+    std::string measure;
+    double value;
+};
+
+using overload_report = std::function<void(const overload_figures&)>;
+
+/// On three servers of its own.
+void run_overload(const overload_report& report);
+
 /// From when a new master is in place until a client that was connected gets a lock there.
 interval run_failover(const testbed& bed);
 

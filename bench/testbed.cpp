@@ -46,11 +46,15 @@ std::vector<double> testbed::work_of_shards() const {
     return counts;
 }
 
+interval cpu_of(const support::redis_server& server) {
+    return interval{std::stod(server.info("used_cpu_sys")) +
+                    std::stod(server.info("used_cpu_user"))};
+}
+
 interval testbed::cpu_of_nodes() const {
     interval total{};
     for (const support::redis_server* each : servers_)
-        total += interval{std::stod(each->info("used_cpu_sys")) +
-                          std::stod(each->info("used_cpu_user"))};
+        total += cpu_of(*each);
     return total;
 }
 

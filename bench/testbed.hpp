@@ -30,6 +30,8 @@ struct local_servers {
     std::deque<support::secured_server> all;
 };
 
+[[nodiscard]] interval cpu_of(const support::redis_server& server);
+
 /// What lies between the clients and local nodes.
 struct network {
     interval round_trip{};
