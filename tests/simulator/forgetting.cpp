@@ -18,13 +18,18 @@ public:
     }
 
     checker::history run() {
+        const bool evicts = dice_.one_in(4);
+        for (server& node : all_.nodes)
+            node.redis().config.evicting = evicts;
         client& first = add_client();
         if (dice_.one_in(2))
             add_client();
         all_.run_for(dice_.between(500ms, 2s));
         const std::size_t count = all_.nodes.size();
         const world::node_list hit = dice_.sample(count - dice_.below((count + 1) / 2), count);
-        if (dice_.one_in(3))
+        if (evicts)
+            evict(hit, first);
+        else if (dice_.one_in(3))
             wipe(hit, first);
         else
             step_clocks(hit, first);
@@ -41,6 +46,22 @@ private:
             all_.nodes[node].redis().wipe();
         first.paused = dice_.one_in(2);
         add_client();
+    }
+
+    /// A second waiter gives up. Its release finds the lock free, and hands it to the first.
+    void evict(const world::node_list& hit, client& holder) {
+        client& first = add_client();
+        client& second = add_client();
+        rivals_.ask(holder, "lock", max_ttl_);
+        all_.run_for(50ms);
+        rivals_.ask(first, "lock", max_ttl_, true);
+        all_.run_for(50ms);
+        const call leaving = rivals_.ask(second, "lock", max_ttl_, true);
+        all_.run_for(dice_.between(0s, max_ttl_ / 2));
+        rivals_.note(fmt::format("evict on {}", hit));
+        for (const std::size_t node : hit)
+            all_.nodes[node].redis().evict("lock");
+        second.cancel(leaving);
     }
 
     /// A new client comes only when another has had time to record the step, as the promise

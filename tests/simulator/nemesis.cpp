@@ -56,7 +56,7 @@ void nemesis::drain_soon(worker& victim) {
 /// A pause comes before the engine has seen the release. Other faults meet it on its way.
 void nemesis::strike_hand_off(worker& releasing) {
     if (uses(&nemesis::pause) && scene_->dice.one_in(2))
-        pause({}, releasing);
+        pause_for(scene_->dice.one_in(2) ? some_time() : scene_->dice.between(0s, 40ms), releasing);
     else
         strike_within(scene_->usual_latency());
 }
@@ -86,6 +86,8 @@ void nemesis::choose_faults() {
 
     choose(3, {&self::freeze, &self::fill, &self::lose_notices, &self::flush_scripts,
                &self::replace, &self::pause, &self::step_wall_clock});
+    if (!scene_->is_relaxed() && dice.one_in(5))
+        faults_.push_back(&self::pause);
     choose(6, {&self::delay_notices, &self::hide_subscribers, &self::drain});
     if (!scene_->needs_common_node())
         choose(3, {&self::delay, &self::reset});
@@ -331,9 +333,14 @@ void nemesis::drain(const nodes&, worker& victim) {
 }
 
 void nemesis::pause(const nodes&, worker& victim) {
+    pause_for(some_time(), victim);
+}
+
+void nemesis::pause_for(time length, worker& victim) {
     client& who = victim.process();
     who.paused = true;
-    heal_after("pause " + who.ip(), {0}, [this, &who, &victim](std::size_t) {
+    note("pause " + who.ip(), {}, length);
+    scene_->all.after(length, [this, &who, &victim] {
         if (&victim.process() == &who) { // Or it was killed meanwhile.
             who.paused = false;
             who.resumed_at = scene_->all.now();

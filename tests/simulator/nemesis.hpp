@@ -27,6 +27,7 @@ private:
 
     void drain_soon(worker& victim);
     void strike_hand_off(worker& releasing);
+    void pause_for(time length, worker& victim);
     void strike_within(time limit);
     void strike();
     void note(const std::string& what, const nodes& hit, time length = {});

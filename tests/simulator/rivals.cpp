@@ -37,8 +37,10 @@ void rivals::take_turn(client& who, time max_ttl) {
     ask(who, held[dice_->below(held.size())], max_ttl);
 }
 
-void rivals::ask(client& who, const std::string& name, time max_ttl) {
-    const call tried = who.try_acquire(name, {.ttl = max_ttl, .auto_renew = false});
+/// A waiter that did not renew would check its grant with the nodes before it took it.
+call rivals::ask(client& who, const std::string& name, time max_ttl, bool waits) {
+    const acquire_options options{.ttl = max_ttl, .auto_renew = waits};
+    call tried = waits ? who.acquire(name, options) : who.try_acquire(name, options);
     tried->then = [this, &who, name, max_ttl, weak = std::weak_ptr{tried}](const call_record&) {
         const call ended = weak.lock();
         if (!ended->lease)
@@ -46,6 +48,7 @@ void rivals::ask(client& who, const std::string& name, time max_ttl) {
         record_->tenures.push_back({who.ip(), name, all_->now(), who.valid_until(ended)});
         all_->after(2 * max_ttl, [&who, ended] { who.release(ended); });
     };
+    return tried;
 }
 
 } // namespace redlock::sim

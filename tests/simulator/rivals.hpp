@@ -26,12 +26,13 @@ public:
     /// It goes on until it is closed. Its leases are as long as `max_ttl`.
     client& add(client& who, time max_ttl);
 
+    call ask(client& who, const std::string& name, time max_ttl, bool waits = false);
+
     /// Adds a fault to the record.
     void note(std::string what) const;
 
 private:
     void take_turn(client& who, time max_ttl);
-    void ask(client& who, const std::string& name, time max_ttl);
 
     world* all_;
     support::dice* dice_;

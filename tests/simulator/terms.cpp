@@ -20,6 +20,8 @@ public:
     checker::history run() {
         if (dice_.one_in(3))
             forget_among_max_ttls();
+        else if (dice_.one_in(3))
+            outlive_client();
         else
             change_lists();
         return std::move(record_);
@@ -39,6 +41,16 @@ private:
                 disturb(dice_.below(running_.size()));
             all_.run_for(dice_.between(0s, dice_.one_of<time>({5ms, 2s, 5s})));
         }
+    }
+
+    /// A client with another list waits for the terms of one that has died with leases.
+    void outlive_client() {
+        client& doomed = add_client(some_list(), 8s);
+        all_.run_for(dice_.between(1s, 4s));
+        rivals_.note("pause " + doomed.ip());
+        doomed.paused = true;
+        add_client(some_list(), 500ms);
+        all_.run_for(9s);
     }
 
     /// Every node may forget, since the client with the short max_ttl has heard of the other.

@@ -181,6 +181,9 @@ BOOST_AUTO_TEST_CASE(servers_of_the_wrong_kind_do_not_vote_with_or_without_info)
               {.info_denied = info_denied, .master_role = "active-replica"}}) {
             world one{1};
             one.nodes[0].redis().config = kind;
+            one.nodes[0].redis().testify = [](const auto&) {
+                return resp::error("ERR unknown command");
+            };
             const call refused = one.await(one.add_client().acquire("lock"));
             BOOST_TEST(refused->code == errc::misconfigured);
             BOOST_TEST(mentions(refused->report->message(),
