@@ -34,6 +34,18 @@ BOOST_AUTO_TEST_CASE(a_day_of_an_hourly_job_has_each_tick_once_on_any_kind_of_cl
     BOOST_TEST(locks.history("report").size() == 24U);
 }
 
+BOOST_AUTO_TEST_CASE(jobs_of_one_client_may_have_the_same_ticks) {
+    asio::io_context io;
+    client own{io, options()};
+    const auto nothing = [](const job_run&) -> asio::awaitable<void> { co_return; };
+    std::deque<scheduled_job> jobs;
+    while (jobs.size() != 20)
+        jobs.emplace_back(own, std::to_string(jobs.size()), "@hourly", nothing)
+            .async_run(asio::detached);
+    servers.advance(3h);
+    BOOST_TEST(own.stats().ticks.run == 60U);
+}
+
 BOOST_AUTO_TEST_CASE(an_advance_that_ends_at_a_tick_includes_it) {
     int runs = 0;
     scheduled_job job{locks, "report", "@daily", [&](const job_run&) { ++runs; }};

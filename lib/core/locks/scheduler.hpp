@@ -27,8 +27,10 @@ public:
 
     [[nodiscard]] environment& env() const noexcept { return *env_; }
 
+    /// An operation whose outcome nobody awaits still needs an id of its own.
     template <class Operation, class... Arguments>
-    Operation& launch(call_id id, Arguments&&... arguments) {
+    Operation& launch(call_id call, Arguments&&... arguments) {
+        const call_id id = call != no_call ? call : new_inner_call(no_call);
         auto made = std::make_unique<Operation>(*this, id, std::forward<Arguments>(arguments)...);
         Operation& launched = *made;
         operations_.emplace(id, std::move(made));
