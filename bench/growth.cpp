@@ -3,6 +3,8 @@
 #include "crowd.hpp"
 #include "subjects.hpp"
 
+#include <malloc.h>
+
 #include <map>
 
 namespace redlock::bench {
@@ -50,6 +52,7 @@ growth_cost measure_growth(const testbed& bed, const growth_shape& shape, std::s
     bystanders.await_all();
     holders.await_all();
 
+    ::malloc_trim(0); // Or only the larger size would pay for fresh pages.
     const interval own_cpu = process_cpu();
     const interval nodes_cpu = bed.cpu_of_nodes();
     const double empty = heap_bytes();
