@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 namespace redlock::net {
 
@@ -34,6 +35,9 @@ public:
             busy_jobs += other.busy_jobs;
         }
     };
+
+    /// Does what `guarded` does, for as long as the result lives.
+    [[nodiscard]] std::unique_lock<std::mutex> pause() { return std::unique_lock{mutex()}; }
 
     [[nodiscard]] virtual activity current_activity() const = 0;
 

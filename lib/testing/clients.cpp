@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <future>
-#include <span>
 
 namespace redlock::testing {
 namespace {
@@ -69,22 +68,13 @@ void find_runner(const asio::any_io_executor& executor,
     asio::post(executor, [runner] { *runner = std::this_thread::get_id(); });
 }
 
-/// Calls `action` while none of the drivers is in the middle of a step.
-// NOLINTNEXTLINE(misc-no-recursion): once for each client.
-void with_all_stopped(std::span<const std::shared_ptr<net::driver_controls>> drivers,
-                      const std::function<void()>& action) {
-    if (drivers.empty())
-        return action();
-    // NOLINTNEXTLINE(misc-no-recursion)
-    drivers.front()->guarded([&] { with_all_stopped(drivers.subspan(1), action); });
-}
-
 } // namespace
 
 void clients::add(const std::weak_ptr<net::driver_controls>& driver,
                   const asio::any_io_executor& executor) {
     const std::scoped_lock guard{mutex_};
-    members_.push_back({driver, asio::prefer(executor, asio::execution::outstanding_work.untracked),
+    members_.push_back({driver,
+                        asio::prefer(executor, asio::execution::outstanding_work_t::untracked),
                         std::make_shared<std::atomic<std::thread::id>>()});
     find_runner(executor, members_.back().runner);
 }
@@ -121,6 +111,7 @@ clients::activity clients::catch_up() {
 /// Handlers run without the mutex, since they may wait for a thread that needs it.
 void clients::run_handlers(bool may_wait) {
     std::unique_lock guard{mutex_};
+    // NOLINTNEXTLINE(modernize-loop-convert): members come and go meanwhile.
     for (std::size_t next = 0; next < members_.size(); ++next) {
         const asio::any_io_executor& executor = members_[next].executor;
         const std::thread::id runner = *members_[next].runner;
@@ -173,15 +164,14 @@ std::optional<std::uint64_t> clients::settle() {
 bool clients::skip_idle_time(core::time_point limit, std::optional<std::uint64_t> completed_calls) {
     const std::scoped_lock guard{mutex_};
     const drivers all = open_drivers();
-    bool is_at_limit = false;
-    with_all_stopped(all, [&] {
-        activity sum{.idle_until = limit};
-        for (const auto& each : all)
-            sum += each->current_activity();
-        is_at_limit = completed_calls.value_or(sum.completed_calls) == sum.completed_calls &&
-                      network_->skip_to(sum.idle_until) && sum.idle_until == limit;
-    });
-    return is_at_limit;
+    std::vector<std::unique_lock<std::mutex>> pauses;
+    activity sum{.idle_until = limit};
+    for (const auto& each : all) {
+        pauses.push_back(each->pause());
+        sum += each->current_activity();
+    }
+    return completed_calls.value_or(sum.completed_calls) == sum.completed_calls &&
+           network_->skip_to(sum.idle_until) && sum.idle_until == limit;
 }
 
 void clients::advance(core::duration length) {

@@ -26,7 +26,7 @@ constexpr milliseconds first_uptime = std::chrono::years{2};
 class network::pipe final : public net::transport, public std::enable_shared_from_this<pipe> {
 public:
     pipe(std::shared_ptr<network> whole, boost::asio::any_io_executor executor,
-         std::shared_ptr<net::connection_owner> owner, std::size_t link, std::size_t server)
+         std::weak_ptr<net::connection_owner> owner, std::size_t link, std::size_t server)
         : network_{std::move(whole)},
           executor_{std::move(executor)},
           owner_{std::move(owner)},
@@ -179,7 +179,7 @@ void network::deliver() {
         const auto found = std::ranges::find_if(pipes_, &pipe::has_news);
         if (found == pipes_.end())
             return;
-        const std::shared_ptr<pipe> next = *found;
+        const std::shared_ptr<pipe> next = (*found)->shared_from_this();
         guard.unlock();
         next->deliver();
     }

@@ -179,12 +179,10 @@ BOOST_AUTO_TEST_CASE(cancel_after_ends_a_wait) {
     const auto was_cancelled = [](const error& why) {
         return why.code() == asio::error::operation_aborted && why.report().name == "lock";
     };
-    BOOST_CHECK_EXCEPTION(
-        a.async_acquire("lock", asio::cancel_after(10ms, with_report(asio::use_future))).get(),
-        error, was_cancelled);
-    BOOST_CHECK_EXCEPTION(
-        a.async_acquire("lock", with_report(asio::cancel_after(10ms, asio::use_future))).get(),
-        error, was_cancelled);
+    auto outside = a.async_acquire("lock", asio::cancel_after(10ms, with_report(asio::use_future)));
+    BOOST_CHECK_EXCEPTION(static_cast<void>(outside.get()), error, was_cancelled);
+    auto inside = a.async_acquire("lock", with_report(asio::cancel_after(10ms, asio::use_future)));
+    BOOST_CHECK_EXCEPTION(static_cast<void>(inside.get()), error, was_cancelled);
 }
 #endif
 
