@@ -25,6 +25,9 @@ void start_release(const caller& from, waiter awaiting);
 void start_release_after(const caller& from, waiter awaiting, interval delay);
 void start_export(const caller& from, waiter awaiting);
 
+/// Like `lease::stop_token`, but a release does not stop it.
+std::stop_token loss_token(const lease& held);
+
 template <>
 lease take<lease>(core::outcome& result, caller& from);
 template <>
@@ -77,8 +80,9 @@ public:
     /// How the lock was won, why it was not, or why it was lost.
     [[nodiscard]] redlock::report report() const;
 
-    /// Is stopped when the lease is lost, and at once if it is not held. A later release does not
-    /// stop it. Callbacks run on the client's executor, and must not block.
+    /// Is stopped when the lease ends in any way, and at once if it is not held. Callbacks must not
+    /// block. After a loss they run on the client's executor. In a release they run on the caller's
+    /// thread, before the lock is free.
     [[nodiscard]] std::stop_token stop_token() const;
 
     /// Renews the lease now, so that its keys live for at least `ttl` more.
@@ -145,6 +149,7 @@ public:
     }
 
 private:
+    friend std::stop_token detail::loss_token(const lease& held);
     friend lease detail::take<lease>(core::outcome& result, detail::caller& from);
 
     detail::caller self_;

@@ -20,7 +20,7 @@ void throw_if_lost(const lease& held) {
 }
 
 asio::awaitable<void> guarded_run::run(const lease& held, body work) {
-    const std::stop_callback on_loss{held.stop_token(), [this] { cancel(); }};
+    const std::stop_callback on_loss{loss_token(held), [this] { cancel(); }};
     co_await asio::co_spawn(strand_, judge(held, std::move(work)),
                             asio::bind_cancellation_slot(signal_.slot(), asio::use_awaitable));
 }

@@ -16,10 +16,35 @@ core::lease_id id_of(const caller& from) noexcept {
     return from.lease ? from.lease->id() : core::lease_id{};
 }
 
+/// The lease is invalid first, and its work is told: once the request is sent, another client may
+/// hold the lock.
 void end_lease(const caller& from, core::command request, waiter awaiting) {
-    if (from.lease) // Invalid first: once the request is sent, another client may hold the lock.
+    if (from.lease)
         from.lease->give_up();
-    submit(from, std::move(request), std::move(awaiting), irreversible);
+    if (!from.lease || is_inherited(from) || !from.lease->end_signal().stop_possible())
+        return submit(from, std::move(request), std::move(awaiting), irreversible);
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a callback may destroy `from`.
+    const caller kept = from;
+    kept.lease->end_signal().request_stop();
+    submit(kept, std::move(request), std::move(awaiting), irreversible);
+}
+
+std::stop_token token_of(const caller& from, bool is_valid, core::stop_on event) {
+    if (!is_valid) {
+        const std::stop_source stopped;
+        stopped.request_stop();
+        return stopped.get_token();
+    }
+    const auto [source, is_new] = from.lease->signal(event);
+    if (is_new) {
+        // Not posted, so that it also comes when the client's execution context is destroyed.
+        auto on_end = [signal = source, event](const core::outcome& result, auto /*running*/) {
+            if (event == core::stop_on::any_end || result.code != aborted())
+                signal.request_stop();
+        };
+        start_wait_lost(from, {std::move(on_end)});
+    }
+    return source.get_token();
 }
 
 } // namespace
@@ -44,6 +69,10 @@ void start_release_after(const caller& from, waiter awaiting, interval delay) {
 void start_export(const caller& from, waiter awaiting) {
     end_lease(from, core::transfer_command{id_of(from), key_kind::exported, {}},
               std::move(awaiting));
+}
+
+std::stop_token loss_token(const lease& held) {
+    return token_of(held.self_, held.valid(), core::stop_on::loss);
 }
 
 template <>
@@ -110,21 +139,7 @@ std::string_view lease::name() const noexcept {
 }
 
 std::stop_token lease::stop_token() const {
-    if (!valid()) {
-        const std::stop_source stopped;
-        stopped.request_stop();
-        return stopped.get_token();
-    }
-    const auto [source, is_new] = self_.lease->loss_signal();
-    if (is_new) {
-        // Not posted, so that it also comes when the client's execution context is destroyed.
-        auto on_end = [signal = source](const core::outcome& result, auto /*running*/) {
-            if (result.code != aborted())
-                signal.request_stop();
-        };
-        detail::start_wait_lost(self_, {std::move(on_end)});
-    }
-    return source.get_token();
+    return detail::token_of(self_, valid(), core::stop_on::any_end);
 }
 
 report lease::report() const {

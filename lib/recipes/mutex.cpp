@@ -156,7 +156,7 @@ std::uint64_t basic_mutex::fence() const noexcept {
 
 std::stop_token basic_mutex::stop_token() const {
     const held_lock* held = find_held({locks_, name_});
-    return held != nullptr ? held->won.stop_token() : lease{}.stop_token();
+    return held != nullptr ? loss_token(held->won) : lease{}.stop_token();
 }
 
 } // namespace redlock::detail

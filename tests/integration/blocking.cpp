@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_call_on_a_lease_that_is_not_the_clients_returns_at_once) 
     }
 }
 
-BOOST_AUTO_TEST_CASE(a_stop_token_tells_of_a_loss_and_not_of_a_release) {
+BOOST_AUTO_TEST_CASE(a_stop_token_tells_of_a_loss_and_of_a_release) {
     blocking_client a{options()};
     lease released = a.acquire("released");
     const lease lost = a.acquire_all({"x", "y"});
@@ -139,10 +139,10 @@ BOOST_AUTO_TEST_CASE(a_stop_token_tells_of_a_loss_and_not_of_a_release) {
     const std::stop_token of_lost = lost.stop_token();
     BOOST_TEST((of_lost == lost.stop_token() && !of_lost.stop_requested()));
     released.release();
-    BOOST_TEST((!released.valid() && released.stop_token().stop_requested()));
-    BOOST_TEST(a.acquire("released").valid());
+    BOOST_TEST((of_released.stop_requested() && released.stop_token().stop_requested()));
+    BOOST_TEST((a.acquire("released").valid() && !of_lost.stop_requested()));
     a.close();
-    BOOST_TEST((of_lost.stop_requested() && !of_released.stop_requested()));
+    BOOST_TEST(of_lost.stop_requested());
 }
 
 BOOST_AUTO_TEST_CASE(a_drain_waits_for_the_work_that_holds_a_lock) {

@@ -50,5 +50,25 @@ BOOST_AUTO_TEST_CASE(a_leader_that_loses_its_term_is_followed_by_the_next) {
                "b:80");
 }
 
+BOOST_AUTO_TEST_CASE(the_work_of_a_lease_is_told_to_stop_before_its_lock_is_free) {
+    blocking_client other{options()};
+    std::optional<lease> term = locks.acquire("leader");
+    std::optional<bool> was_free;
+    const std::stop_callback on_end{term->stop_token(),
+                                    [&] { was_free = other.try_acquire("leader").valid(); }};
+    term.reset();
+    BOOST_TEST((was_free == false));
+    BOOST_TEST(other.acquire("leader").valid());
+}
+
+BOOST_AUTO_TEST_CASE(an_unlock_does_not_stop_the_token_of_a_mutex) {
+    mutex account{locks, "lock"};
+    account.lock();
+    const std::stop_token lost = account.stop_token();
+    account.unlock();
+    servers.advance(1min);
+    BOOST_TEST(!lost.stop_requested());
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace redlock::testing

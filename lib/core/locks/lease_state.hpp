@@ -19,6 +19,8 @@
 
 namespace redlock::core {
 
+enum class stop_on : bool { loss, any_end };
+
 /// The part of a lease that its owner's threads share with the engine.
 class lease_state {
 public:
@@ -101,12 +103,19 @@ public:
     [[nodiscard]] bool is_given_up() const noexcept { return given_up_.load(); }
 
     /// This entry's source of stop tokens, and whether this call has just created it.
-    [[nodiscard]] std::pair<std::stop_source, bool> loss_signal() {
+    [[nodiscard]] std::pair<std::stop_source, bool> signal(stop_on event) {
         const std::scoped_lock guard{mutex_};
-        const bool is_new = !loss_signal_.stop_possible();
+        std::stop_source& source = event == stop_on::loss ? loss_signal_ : end_signal_;
+        const bool is_new = !source.stop_possible();
         if (is_new)
-            loss_signal_ = {};
-        return {loss_signal_, is_new};
+            source = {};
+        return {source, is_new};
+    }
+
+    /// It has no state unless somebody has asked for it.
+    [[nodiscard]] std::stop_source end_signal() const {
+        const std::scoped_lock guard{mutex_};
+        return end_signal_;
     }
 
 private:
@@ -137,6 +146,7 @@ private:
     mutable std::mutex mutex_;
     std::shared_ptr<const report> loss_;
     std::stop_source loss_signal_{std::nostopstate};
+    std::stop_source end_signal_{std::nostopstate};
 };
 
 } // namespace redlock::core
