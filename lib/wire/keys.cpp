@@ -1,5 +1,6 @@
 #include "wire/keys.hpp"
 
+#include <redlock/history.hpp>
 #include <redlock/options.hpp>
 
 #include <boost/crc.hpp>
@@ -25,6 +26,10 @@ std::uint32_t fence_counter(std::string_view key) noexcept {
     boost::crc_32_type checksum;
     checksum.process_bytes(key.data(), key.size());
     return checksum.checksum() % fence_counters;
+}
+
+std::size_t partition_of(std::string_view key) noexcept {
+    return fence_counter(key.substr(0, key.find(record_suffix))) % partitions;
 }
 
 own_keys::own_keys(std::string_view key_prefix, std::string_view group,

@@ -29,9 +29,8 @@ inline constexpr std::uint32_t fence_counters = 1024;
 /// Which of the fence counters serves a key.
 std::uint32_t fence_counter(std::string_view key) noexcept;
 
-inline std::size_t partition_of(std::string_view key) noexcept {
-    return fence_counter(key) % partitions;
-}
+/// A record is in the partition of its name, so that a job needs only one shard.
+std::size_t partition_of(std::string_view key) noexcept;
 
 struct own_keys {
     explicit own_keys(std::string_view key_prefix, std::string_view group = {},

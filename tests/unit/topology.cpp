@@ -165,6 +165,8 @@ BOOST_AUTO_TEST_CASE(the_list_of_a_clusters_nodes_is_read_in_each_form) {
 BOOST_AUTO_TEST_CASE(a_names_partition_is_part_of_the_stored_format) {
     BOOST_TEST(wire::partition_of("123456789") == 0xCBF43926U % 16);
     BOOST_TEST(wire::partition_of("pool:__slot__:7") == wire::partition_of("pool"));
+    for (const char* record : {"job:__ran__", "job:__ran__:2030-01-07T00:00:00Z"})
+        BOOST_TEST(wire::partition_of(record) == wire::partition_of("job"));
     BOOST_TEST(wire::own_keys("a:", "", 0).marker == "{redlock-1751}a:__redlock__:marker");
 }
 

@@ -123,7 +123,7 @@ void run_wait::look() {
     wake_at(never);
     journal_.emplace(operations(), id(), nodes(), asked_.key, due.at, job_->facts,
                      job::journal_lifetime(due));
-    record_.emplace(operations(), id(), record_nodes(), record_key());
+    record_.emplace(operations(), id(), nodes(), record_key());
 }
 
 void run_wait::on_surveyed(tick_judge& judge, const survey& journal, const survey& record) {
@@ -195,9 +195,9 @@ void run_wait::claim_tick(const tick_judge& judge) {
     job_->value = lease_->value();
     stage_ = stage::claiming;
     stored_fact_ = watch(job_->tell(nodes(), wire::stage::claimed));
-    stored_record_ = watch(
-        record_nodes().start(claim_source::new_claim(record_key(), key_kind::record, job_->value),
-                             ask::record{job_->record_lifetime(judge.due())}));
+    stored_record_ =
+        watch(nodes().start(claim_source::new_claim(record_key(), key_kind::record, job_->value),
+                            ask::record{job_->record_lifetime(judge.due())}));
 }
 
 void run_wait::on_progress(round& /*from*/, std::size_t /*node*/) {

@@ -51,10 +51,6 @@ private:
         return services_->servers.nodes_for(asked_.key);
     }
 
-    /// In a cluster, the record may be in another partition than the job.
-    [[nodiscard]] node_set& record_nodes() const {
-        return services_->servers.nodes_for(record_key());
-    }
     [[nodiscard]] std::string record_key() const;
 
     const acquire_services* services_;
