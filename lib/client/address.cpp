@@ -77,6 +77,9 @@ wire::endpoint read_endpoint(const boost::urls::authority_view& authority,
                              : usual_port};
     require(found.port != 0, bad_port);
     require(!found.host.empty(), "has no host");
+    // The resolver would take it for an IP address.
+    require(found.host.find_first_not_of("0123456789") != std::string::npos,
+            "has only a number for its host");
     require(found.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.:") ==
                 std::string::npos,
             "has a character that no host name has; give each node as an element of its own");
@@ -114,6 +117,7 @@ std::vector<std::string> take_further_hosts(std::string& url) {
     boost::split(hosts, url.substr(start, end - start), is_separator);
     std::erase(hosts, "");
     require(!hosts.empty(), "has no host");
+    hosts = attach_ports(hosts);
     url.replace(start, end - start, hosts.front());
     return {hosts.begin() + 1, hosts.end()};
 }

@@ -20,4 +20,7 @@ bool has_settings(std::string_view text);
 bool is_separator(char each);
 bool is_sentinel_address(std::string_view text);
 
+/// A number is a port of the host before it, as in `host 7001` and `host:7001,7002`.
+std::vector<std::string> attach_ports(const std::vector<std::string>& all);
+
 } // namespace redlock::detail

@@ -93,8 +93,9 @@ void refuse_split_passwords(const words& nodes) {
     }
 }
 
-/// A number is a port of the host before it, as in `host 7001` and `host:7001,7002`.
-words attach_ports(const words& all) {
+} // namespace
+
+words detail::attach_ports(const words& all) {
     words nodes;
     for (const std::string& word : all) {
         if (!boost::all(word, boost::is_digit())) {
@@ -114,8 +115,6 @@ words attach_ports(const words& all) {
     return nodes;
 }
 
-} // namespace
-
 std::vector<std::string> parse_nodes(std::string_view list) {
     check_size("the list of nodes", list.size(), std::size_t{1} << 19U);
     if (detail::has_settings(boost::replace_all_copy(std::string{list}, ";", ",")))
@@ -125,7 +124,7 @@ std::vector<std::string> parse_nodes(std::string_view list) {
     drop_client_command(nodes);
     join_sentinels(nodes);
     refuse_split_passwords(nodes);
-    return attach_ports(nodes);
+    return detail::attach_ports(nodes);
 }
 
 } // namespace redlock

@@ -75,6 +75,13 @@ BOOST_AUTO_TEST_CASE(a_sentinel_address_keeps_its_hosts_together_in_a_list) {
     BOOST_CHECK_NO_THROW(core::settings({}, all));
 }
 
+BOOST_AUTO_TEST_CASE(a_bare_port_is_never_taken_for_a_host) {
+    BOOST_TEST(node_label("redis+sentinel://a:7014,7015,b 7016/m") ==
+               node_label("redis+sentinel://a:7014,a:7015,b:7016/m"));
+    for (const char* address : {"7001", "redis://7001", "7001:6379", "redis+sentinel://7014,a/m"})
+        BOOST_CHECK_THROW(static_cast<void>(node_label(address)), error);
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_sentinel_address_is_refused_without_being_shown) {
     for (const char* list :
          {"redis+sentinel://:secret@a,b", "a:secret@b?redis+sentinel://c",
