@@ -5,7 +5,7 @@
 # With --profile sentinel or --profile cluster, also one of these:
 #
 #   redis+sentinel://127.0.0.1:7014,127.0.0.1:7015,127.0.0.1:7016/locks
-#   127.0.0.1:7021
+#   127.0.0.1:7021,127.0.0.1:7022,127.0.0.1:7023
 #
 # They keep nothing on disk, and locks are granted within 15 seconds of their first use.
 # ./dev up runs them on an image of this machine's Redis, and needs no registry.

@@ -39,6 +39,10 @@ std::vector<report> inspect_all(blocking_client& locks, std::span<const std::str
     return reports;
 }
 
+bool has_witnesses(const node_health& node) {
+    return node.failover.kind != witness_kind::none;
+}
+
 bool could_tell(const report& seen) {
     return !seen.code || seen.code == errc::busy;
 }
@@ -198,8 +202,11 @@ int doctor(const arguments& given) {
     std::vector<node_health> nodes = locks.health();
     for (bool announced = false; count_in(nodes, node_state::voting) != nodes.size();
          nodes = locks.health()) {
-        const bool settled = count_in(nodes, node_state::connecting) == 0;
         const interval waited = std::chrono::steady_clock::now() - started;
+        // A master can refuse its connection before its witnesses have answered.
+        const bool settled =
+            count_in(nodes, node_state::connecting) == 0 &&
+            (waited >= given.client.node_timeout || std::ranges::none_of(nodes, has_witnesses));
         if (waited >= given.wait.value_or(0s) + (settled ? 0s : 4 * given.client.node_timeout))
             break;
         if (settled && !std::exchange(announced, true))

@@ -35,8 +35,11 @@ std::string what_it_survives(std::span<const node_health> nodes) {
         })->failover;
     const double pause = interval{slowest.pause}.count();
     if (nodes.size() > 1 && !is_cluster(nodes)) {
+        const auto votes = [](const node_health& each) { return each.state == node_state::voting; };
         return fmt::format(
-            "It survives the loss of {} of its {} nodes.{}", (nodes.size() - 1) / 2, nodes.size(),
+            "{} survives the loss of {} of its {} nodes.{}",
+            std::ranges::all_of(nodes, votes) ? "It" : "Once all vote, it", (nodes.size() - 1) / 2,
+            nodes.size(),
             pause == 0 ? "" : fmt::format(" One that fails over is out for {:.1f} s more.", pause));
     }
     if (slowest.kind == witness_kind::none)

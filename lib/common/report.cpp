@@ -22,9 +22,9 @@ std::string escaped(std::string_view text) {
 
 std::string advice(const report& about) {
     if (about.code == errc::recovering) {
-        return fmt::format(
-            "; they vote in {:.1f} s (for throwaway servers, restart_guard = false skips this)",
-            interval{about.recovery_left}.count());
+        return fmt::format("; they vote in {:.1f} s (restart_guard = false skips this, at the risk "
+                           "of two holders)",
+                           interval{about.recovery_left}.count());
     }
     if (about.code == errc::name_conflict)
         return "; choose another name or a key_prefix";
