@@ -176,6 +176,16 @@ server& nemesis::forgetful(std::size_t node) {
     return scene_->all.nodes[node];
 }
 
+/// The promise does not cover keys that are deleted during a server's first handshakes.
+bool nemesis::is_past_handshakes() {
+    const auto is_connecting = [](worker& each) {
+        return std::ranges::count(each.process().engine().statuses(), node_state::connecting,
+                                  &core::node_status::state) != 0;
+    };
+    is_past_handshakes_ = is_past_handshakes_ || std::ranges::none_of(*workers_, is_connecting);
+    return is_past_handshakes_;
+}
+
 void nemesis::crash(const nodes& hit, worker&) {
     for (const std::size_t node : hit)
         scene_->all.nodes[node].kill();
@@ -198,8 +208,11 @@ void nemesis::roll(const nodes& hit, worker&) {
 
 void nemesis::flush(const nodes& hit, worker&) {
     note("flush", hit);
-    for (const std::size_t node : hit)
-        forgetful(node).redis().execute({"FLUSHALL"});
+    for (const std::size_t node : hit) {
+        // A script that is denied INFO gets a text that its caller has read earlier.
+        if (!scene_->all.nodes[node].redis().config.info_denied_to_scripts || is_past_handshakes())
+            forgetful(node).redis().execute({"FLUSHALL"});
+    }
 }
 
 /// Perhaps by a script that deletes key after key, and has yet to reach the queues.
@@ -207,8 +220,8 @@ void nemesis::wipe(const nodes& hit, worker&) {
     note("wipe", hit);
     const bool is_whole = scene_->dice.one_in(2);
     for (const std::size_t node : hit) {
-        if (!has_marker(scene_->all.nodes[node].redis()))
-            continue; // The promise does not cover a server's first handshakes.
+        if (!has_marker(scene_->all.nodes[node].redis()) || !is_past_handshakes())
+            continue;
         fake_server& redis = forgetful(node).redis();
         if (is_whole)
             redis.wipe();

@@ -27,6 +27,7 @@ private:
 
     void drain_soon(worker& victim);
     void strike_hand_off(worker& releasing);
+    [[nodiscard]] bool is_past_handshakes();
     void pause_for(time length, worker& victim);
     void strike_within(time limit);
     void strike();
@@ -70,6 +71,7 @@ private:
     std::vector<fault> faults_;
     std::vector<fake_server::dataset> snapshots_;
     time longest_gap_;
+    bool is_past_handshakes_ = false;
 
     /// The least step forward that a client can tell from a slow reply.
     time least_step_ = std::chrono::seconds{30};

@@ -22,6 +22,8 @@ public:
             forget_among_max_ttls();
         else if (dice_.one_in(3))
             outlive_client();
+        else if (dice_.one_in(2))
+            pause_newcomer();
         else
             change_lists();
         return std::move(record_);
@@ -51,6 +53,20 @@ private:
         doomed.paused = true;
         add_client(some_list(), 500ms);
         all_.run_for(9s);
+    }
+
+    /// It has heard some nodes by then, and perhaps not the one that it shares with the other.
+    void pause_newcomer() {
+        add_client(some_list(), 3s);
+        all_.run_for(500ms);
+        client& newcomer = add_client(some_list(), 500ms);
+        newcomer.routes[0].latency = 20ms;
+        all_.run_for(dice_.between(0s, 50ms));
+        rivals_.note("pause " + newcomer.ip());
+        newcomer.paused = true;
+        all_.run_for(dice_.between(0s, 2s));
+        newcomer.paused = false;
+        all_.run_for(500ms);
     }
 
     /// Every node may forget, since the client with the short max_ttl has heard of the other.

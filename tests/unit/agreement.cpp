@@ -57,6 +57,24 @@ BOOST_AUTO_TEST_CASE(of_two_lists_that_start_together_one_wins_however_slow_thei
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_new_client_does_not_take_its_own_pause_for_the_silence_of_a_node) {
+    for (time start = 5ms; start < 200ms; start += 10ms) {
+        for (const time length : {490ms, 2000ms}) {
+            six_servers all;
+            client& running = all.fleet_member();
+            const call held = all.await(running.try_acquire("lock"));
+            client& wrong = all.add_client({}, {0, 3, 4});
+            wrong.routes[0].latency = 20ms;
+            all.run_for(start);
+            wrong.paused = true;
+            const call tried = wrong.try_acquire("lock");
+            all.run_for(length);
+            wrong.paused = false;
+            BOOST_TEST((!wrong.valid(all.await(tried)) && running.valid(held)));
+        }
+    }
+}
+
 BOOST_AUTO_TEST_CASE(a_wrong_client_does_not_get_to_a_restarted_node_before_the_fleet) {
     client& fleet = fleet_member();
     nodes[0].restart();

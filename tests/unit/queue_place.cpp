@@ -137,6 +137,13 @@ BOOST_AUTO_TEST_CASE(lost_notices_cost_a_quarter_of_a_second) {
     BOOST_TEST(hand_off_to(waiting) < 252ms);
 }
 
+BOOST_AUTO_TEST_CASE(a_short_grant_whose_notice_is_lost_is_found_before_it_expires) {
+    const auto [b, waiting] = waiter({.ttl = 60ms});
+    for (route& path : b->routes)
+        path.loses_notices = true;
+    BOOST_TEST(hand_off_to(waiting) < 50ms);
+}
+
 BOOST_AUTO_TEST_CASE(a_waiter_whose_subscriptions_are_killed_keeps_its_place) {
     const auto [b, first] = waiter();
     const auto [c, second] = waiter();

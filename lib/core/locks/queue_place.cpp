@@ -74,7 +74,9 @@ void queue_place::poll() {
                             ? wire::write_terms(ttl_, asked, nodes_->channel())
                             : wire::write_terms(std::min(ttl_, longest_silent_grant), asked, {});
     poll_ = {nodes_->start(claim_, ask::wait{ttl_, ticket_, std::move(terms)}), *this};
-    const duration pace = subscribed_ ? slow_pace : quick_pace;
+    // A grant whose notice is lost must not expire between two polls.
+    const duration pace =
+        subscribed_ ? std::clamp<duration>(ttl_ * 3 / 4, quick_pace, slow_pace) : quick_pace;
     next_poll_ = now() + env().random.between(pace * 3 / 4, pace);
 }
 

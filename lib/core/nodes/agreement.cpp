@@ -63,7 +63,8 @@ void agreement::hear(std::size_t index, const wire::probe& seen) {
         return;
     from.view.read(seen, now(), env_->settings.drift_factor);
     from.heard_at = now();
-    first_heard_ = std::min(first_heard_, now());
+    if (!wait_for_all_)
+        wait_for_all_.emplace(now(), env_->settings.patience());
     from.good_until = seen.accepted ? sent.at + good_for : long_ago;
     from.placed = std::move(sent.offered);
     std::erase_if(from.placed, [&](const std::string& epoch) {
@@ -150,11 +151,13 @@ bool agreement::is_before(time_point time) noexcept {
     return now() < time;
 }
 
+bool agreement::lasts(silence_timer& wait) noexcept {
+    return wait.lasts(now()) && is_before(wait.deadline());
+}
+
 bool agreement::has_heard_all() {
-    if (!heard_all_ && first_heard_ != never) {
-        heard_all_ = std::ranges::none_of(*nodes_, &node::is_expected) ||
-                     !is_before(first_heard_ + env_->settings.patience());
-    }
+    if (!heard_all_ && wait_for_all_)
+        heard_all_ = std::ranges::none_of(*nodes_, &node::is_expected) || !lasts(*wait_for_all_);
     return heard_all_;
 }
 
@@ -295,15 +298,15 @@ void agreement::pursue(std::size_t index) {
     if (!announcing_ || !(*nodes_)[index].is_ready() ||
         (is_before(each.good_until + own_.max_ttl) && std::ranges::all_of(offer_, is_placed))) {
         each.tries = 0;
-        each.behind_since = never;
+        each.reply_wait.reset();
         return;
     }
-    if (each.unanswered.empty()) {
-        each.wants_probe = each.tries < most_tries;
-        each.behind_since = each.wants_probe ? now() : long_ago;
-    }
-    each.behind_since = std::min(each.behind_since, now());
-    each.is_awaited = is_before(each.behind_since + env_->settings.patience());
+    each.wants_probe = each.unanswered.empty() && each.tries < most_tries;
+    if (each.wants_probe || !each.reply_wait)
+        each.reply_wait.emplace(now(), env_->settings.patience());
+    if (each.unanswered.empty() && !each.wants_probe)
+        each.reply_wait.emplace();
+    each.is_awaited = lasts(*each.reply_wait);
 }
 
 /// Whether a node has yet to accept this client's terms, or to give this server its place.

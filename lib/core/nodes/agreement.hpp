@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/environment.hpp"
+#include "core/base/silence_timer.hpp"
 #include "core/base/voters.hpp"
 #include "core/nodes/terms_view.hpp"
 #include "wire/probe.hpp"
@@ -127,7 +128,7 @@ private:
         bool wants_probe = false;
         bool is_awaited = false;
         unsigned tries = 0;
-        time_point behind_since = never;
+        std::optional<silence_timer> reply_wait{};
 
         time_point refused_since = never;
 
@@ -150,6 +151,7 @@ private:
     [[nodiscard]] time_point terms_last_until(std::size_t index) const;
     [[nodiscard]] bool has_our_terms(const member& each) const noexcept;
     [[nodiscard]] bool is_before(time_point time) noexcept;
+    [[nodiscard]] bool lasts(silence_timer& wait) noexcept;
 
     [[nodiscard]] bool has_heard_all();
     [[nodiscard]] standing confirmed_standing(std::size_t index);
@@ -171,7 +173,7 @@ private:
     std::vector<member> members_;
     time_point deadline_ = never;
 
-    time_point first_heard_ = never;
+    std::optional<silence_timer> wait_for_all_; ///< From when the first node is heard.
     bool heard_all_ = false;
     bool starting_ = true;
     bool announcing_ = false;

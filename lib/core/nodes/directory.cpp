@@ -59,7 +59,7 @@ directory::directory(environment& env, conversations& links, cluster_of listed)
       model_{*listed.model},
       listed_{env.settings.nodes.size()},
       masters_(wire::partitions),
-      checks_until_{now() + env.settings.patience()},
+      wait_for_listed_{now(), env.settings.patience()},
       is_checked_{false} {
     for (const node_address& each : env.settings.nodes)
         add(each);
@@ -145,8 +145,9 @@ void directory::check_cluster() {
             }
         }
     }
-    is_checked_ = !mismatch_ && !members_.empty() &&
-                  (now() >= checks_until_ || std::ranges::none_of(listed, is_unheard));
+    is_checked_ =
+        !mismatch_ && !members_.empty() &&
+        (wait_for_listed_.deadline() == never || std::ranges::none_of(listed, is_unheard));
 }
 
 /// Takes the cluster's members from the node that knows of most others. A node that is not among
@@ -281,17 +282,15 @@ finding directory::find(std::size_t partition) {
 }
 
 time_point directory::deadline() const noexcept {
-    time_point next = checks_until_ != long_ago ? checks_until_ : never;
+    time_point next = wait_for_listed_.deadline();
     for (const witness& each : witnesses_)
         next = std::min(next, each.deadline());
     return next;
 }
 
 void directory::on_deadline() {
-    if (checks_until_ != long_ago && now() >= checks_until_) {
-        checks_until_ = long_ago;
+    if (now() >= wait_for_listed_.deadline() && !wait_for_listed_.lasts(now()))
         has_news_ = true;
-    }
     for (witness& each : witnesses_)
         each.on_deadline();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/environment.hpp"
+#include "core/base/silence_timer.hpp"
 #include "core/nodes/finding.hpp"
 #include "core/nodes/witness.hpp"
 
@@ -76,7 +77,7 @@ private:
 
     /// Until this time, the directory waits for each listed node to show that it is of the same
     /// cluster.
-    time_point checks_until_ = long_ago;
+    silence_timer wait_for_listed_;
     bool is_checked_ = true;
     std::optional<fault> mismatch_;
 };

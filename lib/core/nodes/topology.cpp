@@ -6,7 +6,7 @@
 namespace redlock::core {
 
 topology::topology(environment& env)
-    : env_{&env}, decides_at_{env.now.steady + env.settings.patience()} {
+    : env_{&env}, wait_for_all_{env.now.steady, env.settings.patience()} {
     const std::vector<node_address>& listed = env.settings.nodes;
     quorums_.push_back(&sets_.emplace_back(shared(), listed));
     statuses_ = sets_.front().statuses();
@@ -39,7 +39,7 @@ bool topology::decide() {
     });
     has_seen_cluster_ = first != listed.end();
     const bool was_undecided = undecided_;
-    undecided_ = may_be_cluster_ && env_->now.steady < decides_at_ &&
+    undecided_ = may_be_cluster_ && wait_for_all_.lasts(env_->now.steady) &&
                  std::ranges::any_of(listed, &node::is_expected);
     if (undecided_ || !may_be_cluster_ || !has_seen_cluster_)
         return undecided_ != was_undecided;
@@ -99,7 +99,7 @@ bool topology::has_work() const {
 }
 
 time_point topology::deadline() const noexcept {
-    time_point next = undecided_ ? decides_at_ : never;
+    time_point next = undecided_ ? wait_for_all_.deadline() : never;
     for (const node_set* each : quorums_)
         next = std::min(next, each->deadline());
     for (const directed& each : directories_)

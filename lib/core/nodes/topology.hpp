@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/environment.hpp"
+#include "core/base/silence_timer.hpp"
 #include "core/nodes/directory.hpp"
 #include "core/nodes/node_set.hpp"
 #include "wire/keys.hpp"
@@ -93,7 +94,7 @@ private:
     bool may_be_cluster_ = true;
     bool undecided_ = true;
     bool has_seen_cluster_ = false;
-    time_point decides_at_;
+    silence_timer wait_for_all_;
 };
 
 } // namespace redlock::core
