@@ -167,7 +167,7 @@ void network::set_clocks() {
 }
 
 std::shared_ptr<net::transport> network::connect(boost::asio::any_io_executor executor,
-                                                 std::shared_ptr<net::connection_owner> owner,
+                                                 std::weak_ptr<net::connection_owner> owner,
                                                  std::size_t link, std::size_t server) {
     return std::make_shared<pipe>(shared_from_this(), std::move(executor), std::move(owner), link,
                                   server);

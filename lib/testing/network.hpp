@@ -36,7 +36,7 @@ public:
 
     /// A place past the last server refuses every connection.
     [[nodiscard]] std::shared_ptr<net::transport>
-    connect(boost::asio::any_io_executor executor, std::shared_ptr<net::connection_owner> owner,
+    connect(boost::asio::any_io_executor executor, std::weak_ptr<net::connection_owner> owner,
             std::size_t link, std::size_t server);
 
     /// Gives the clients their replies on this thread, until they ask for nothing more.

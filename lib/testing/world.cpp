@@ -69,7 +69,7 @@ std::shared_ptr<net::transport> world::connect(const boost::asio::any_io_executo
     std::size_t node = 0;
     while (node != network_->size() && host_of(node) != address.host)
         ++node;
-    return network_->connect(executor, std::move(owner), link, node);
+    return network_->connect(executor, owner, link, node);
 }
 
 std::vector<std::string> world::keys_of(const std::string& name) {
