@@ -59,7 +59,9 @@ function(add_test_folder folder)
   target_link_libraries(${folder}_tests PRIVATE test_main ${ARGN})
   # Parsing Asio and Boost.Test once for each file, and optimizing them, would be most of the build.
   set_target_properties(${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-  target_compile_options(${folder}_tests PRIVATE -O0)
+  if(NOT REDLOCK_SANITIZE) # Instrumenting unoptimized code takes longer still.
+    target_compile_options(${folder}_tests PRIVATE -O0)
+  endif()
   list(FILTER sources EXCLUDE REGEX "/common.cpp$")
   foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)

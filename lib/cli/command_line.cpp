@@ -24,7 +24,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
     std::vector<std::string> all;
-    for (char** next = ::environ; *next != nullptr; ++next) {
+    for (char* const* next = ::environ; *next != nullptr; ++next) {
         if (const std::string variable = *next;
             !added.contains(variable.substr(0, variable.find('='))))
             all.push_back(variable);

@@ -171,7 +171,7 @@ void read_parameters(const boost::urls::url_view& url, core::node_address& addre
         } else {
             // An unknown parameter is not named in the error if it may be part of a password: after
             // a sentinel_password, or before an @.
-            require(url.encoded_query().find('@') == std::string_view::npos,
+            require(!url.encoded_query().contains('@'),
                     "has a ? before its @; in a password, write that as %3F");
             throw std::invalid_argument{
                 address.group ? "has a parameter other than sentinel_username and sentinel_password"

@@ -46,7 +46,7 @@ words split_words(std::string_view given) {
     words all;
     boost::split(all, list, detail::is_separator);
     for (std::string& word : all)
-        boost::trim_if(word, boost::is_any_of(is_quoted ? "\"'" : ""));
+        boost::trim_if(word, [&](char c) { return is_quoted && (c == '"' || c == '\''); });
     std::erase(all, "");
     return all;
 }

@@ -60,6 +60,7 @@ private_descriptor::private_descriptor(int descriptor) : descriptor_{descriptor}
     watch().descriptors.insert(descriptor_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first call of watch() can throw.
 private_descriptor::~private_descriptor() {
     const std::scoped_lock guard{watch().mutex};
     watch().descriptors.erase(descriptor_);

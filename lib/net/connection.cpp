@@ -89,17 +89,19 @@ void connection::on_read(error_code error, std::size_t size) {
 
 void connection::decrypt(std::string_view received) {
     const bool was_established = tls_ && tls_->established();
+    bool is_established = false;
     std::string_view plain;
     try {
         if (!tls_)
             tls_.emplace(socket_.get_executor(), *to_.tls, to_.address.host);
         plain = tls_->decrypt(received);
+        is_established = tls_->established();
     } catch (const tls_error& failure) {
         // A server refuses a client's certificate only after the handshake.
         return fail({has_replied_ ? answer::unreachable : answer::misconfigured, failure.what()});
     }
     queue(tls_->output());
-    if (tls_->established() && !was_established)
+    if (is_established && !was_established)
         owner_->on_connected(link_, local_ip());
     has_replied_ = has_replied_ || !plain.empty();
     if (open_ && !plain.empty())

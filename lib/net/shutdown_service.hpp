@@ -14,7 +14,7 @@ namespace redlock::net {
 /// still exist. Services shut down newest first, so ask for this one after making those.
 class shutdown_service final : public boost::asio::execution_context::service {
 public:
-    // NOLINTNEXTLINE(*-non-const-global-variables,cert-err58-cpp): Asio's way to name a service.
+    // NOLINTNEXTLINE(bugprone-throwing-static-initialization): Asio's way to name a service.
     static inline boost::asio::execution_context::id id;
 
     explicit shutdown_service(boost::asio::execution_context& owner) : service{owner} {}

@@ -300,7 +300,7 @@ resp::reply fake_server::hash(const words& command) {
 
 resp::reply fake_server::sorted_set(const words& command) {
     const std::string& verb = command.front();
-    entry* found = find(command.at(1));
+    entry* found = find(command.at(1)); // NOLINT(misc-const-correctness): written through below.
     if (found != nullptr && found->scores.empty())
         return wrong_type();
     auto& scores = (found != nullptr ? *found : keys_[command[1]] = {}).scores;

@@ -136,7 +136,7 @@ void world::kill(client& doomed) {
 void world::reset(const client& owner, std::size_t link) {
     for (const auto& each : connections_) {
         if (&each->owner() == &owner && each->link() == link && each->current())
-            each->reset();
+            (*each).reset();
     }
 }
 

@@ -78,6 +78,7 @@ private:
 struct initiation {
     using executor_type = asio::any_io_executor;
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory.
     [[nodiscard]] executor_type get_executor() const noexcept { return executor_of(from); }
 
     caller from;
