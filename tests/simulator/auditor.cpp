@@ -179,7 +179,9 @@ void auditor::process::check_turn(const call& granted, const acquire_options& as
     const interval ttl = asked.ttl.value_or(max_ttl_);
     expect(who_->remaining(granted) + 1ms >= std::min<interval>(ttl, 2s) / 3,
            "got a turn with too little validity");
-    expect(!owner_->checks_order_ || now - time_to_hear <= earlier.broken_at,
+    // A client that had not yet subscribed learns of a break only when it renews.
+    const bool was_told = owner_->checks_order_ && started_at_ + time_to_hear <= earlier.broken_at;
+    expect(!was_told || now - time_to_hear <= earlier.broken_at,
            "got a turn after the lock was broken");
     if (asked.linger != interval{} && !recalled_ids_.contains(wire::id_of(granted->lease->value())))
         return;

@@ -79,6 +79,7 @@ private:
         auditor* owner_;
         client* who_;
         time max_ttl_;
+        time started_at_ = owner_->all_->now();
         bool is_draining_ = false;
         /// With the end of the validity that each last had.
         std::vector<std::pair<call, time>> leases_;

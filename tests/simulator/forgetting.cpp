@@ -2,6 +2,8 @@
 
 #include "simulator/rivals.hpp"
 #include "simulator/simulation.hpp"
+#include "wire/keys.hpp"
+#include "wire/scripts.hpp"
 
 #include <spdlog/fmt/fmt.h>
 #include <spdlog/fmt/ranges.h>
@@ -19,8 +21,12 @@ public:
 
     checker::history run() {
         const bool evicts = dice_.one_in(4);
-        for (server& node : all_.nodes)
+        const bool has_replicas = !evicts && dice_.one_in(6);
+        for (server& node : all_.nodes) {
             node.redis().config.evicting = evicts;
+            node.redis().config.has_replicas = has_replicas;
+            node.redis().config.info_denied_to_scripts = has_replicas && dice_.one_in(2);
+        }
         client& first = add_client();
         if (dice_.one_in(2))
             add_client();
@@ -29,6 +35,8 @@ public:
         const world::node_list hit = dice_.sample(count - dice_.below((count + 1) / 2), count);
         if (evicts)
             evict(hit, first);
+        else if (has_replicas)
+            fail_back_before_probe(hit);
         else if (dice_.one_in(3))
             wipe(hit, first);
         else
@@ -62,6 +70,28 @@ private:
         for (const std::size_t node : hit)
             all_.nodes[node].redis().evict("lock");
         second.cancel(leaving);
+    }
+
+    /// A client that runs INFO itself has then just read the old text.
+    void fail_back_before_probe(const world::node_list& hit) {
+        add_client();
+        all_.run_for(dice_.between(100ms, 1s));
+        for (const std::size_t node : hit) {
+            fake_server& redis = all_.nodes[node].redis();
+            all_.nodes[node].intercept = [this, node, &redis,
+                                          is_due = true](const words& sent) mutable {
+                if (sent.size() > 1 && sent[1] == wire::scripts::probe.text &&
+                    std::exchange(is_due, false)) {
+                    rivals_.note(fmt::format("fail {} over and back", node));
+                    fake_server::dataset lagging = redis.keys();
+                    std::erase_if(lagging, [](const auto& each) {
+                        return !each.first.starts_with(wire::reserved_prefix);
+                    });
+                    redis.fail_back(std::move(lagging));
+                }
+                return redis.execute(sent);
+            };
+        }
     }
 
     /// A new client comes only when another has had time to record the step, as the promise

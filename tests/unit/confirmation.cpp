@@ -1,4 +1,5 @@
 #include "unit/common.hpp"
+#include "wire/scripts.hpp"
 
 #include "sim/replica_group.hpp"
 
@@ -346,6 +347,26 @@ BOOST_AUTO_TEST_CASE(a_notice_from_a_master_that_failed_over_and_back_is_no_vote
     scene.nodes[0].redis().fail_back(node.keys());
     a.release(first);
     BOOST_TEST(scene.await(waiting)->took() > 13s);
+}
+
+BOOST_AUTO_TEST_CASE(info_that_the_client_read_before_a_failover_and_back_does_not_hide_it) {
+    world scene{1};
+    fake_server& node = scene.nodes[0].redis();
+    node.config.has_replicas = node.config.info_denied_to_scripts = true;
+    client& a = scene.connected_client();
+    client& b = scene.connected_client();
+    std::optional lagging = node.keys();
+    const call held = scene.await(a.acquire("lock"));
+    a.paused = true;
+    scene.nodes[0].intercept = [&](const words& sent) {
+        if (lagging && sent.size() > 1 && sent[1] == wire::scripts::probe.text)
+            node.fail_back(std::exchange(lagging, std::nullopt).value());
+        return node.execute(sent);
+    };
+    while (lagging)
+        scene.run_for(10ms);
+    BOOST_TEST(a.valid(held));
+    BOOST_TEST(!scene.await(b.try_acquire("lock"))->lease);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -43,7 +43,10 @@ if #KEYS > 4 or field(replication, 'repl_backlog_active') == '1' or
   if pcall(function() redis.set_repl(redis.REPL_NONE) end) then
     redis.call('SET', KEYS[3], 1, 'PX', 2000)
     found[11] = 1
-  elseif found[1] ~= '' then
+  end
+  -- The caller's INFO may be older than the promotion, and then this script has put the key back.
+  local needs_info = found[11] == 0 or #ARGV[4] > 1
+  if needs_info and found[1] ~= '' then
     found[5] = 1
   end
 end
