@@ -9,6 +9,13 @@ namespace redlock::sim {
 
 using namespace std::chrono_literals;
 
+failovers::failovers(scene& where, std::deque<worker>& workers)
+    : scene_{&where}, group_{&where.group.value()}, workers_{&workers} {
+    const bool clients_run_info = where.dice.one_in(4);
+    for (server& each : where.all.nodes)
+        each.redis().config.info_denied_to_scripts = clients_run_info;
+}
+
 time failovers::pause() const {
     return scene_->max_ttl + 5s;
 }

@@ -14,8 +14,7 @@ namespace redlock::sim {
 /// any pace.
 class failovers {
 public:
-    failovers(scene& where, std::deque<worker>& workers)
-        : scene_{&where}, group_{&where.group.value()}, workers_{&workers} {}
+    failovers(scene& where, std::deque<worker>& workers);
 
     /// Runs the world through one fault, until it has healed.
     void strike();

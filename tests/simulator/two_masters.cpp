@@ -17,6 +17,9 @@ class two_masters_scene {
 public:
     explicit two_masters_scene(std::uint64_t seed) : dice_{seed} {
         all_.jitter = [this] { return dice_.between(0s, 1ms); };
+        const bool clients_run_info = dice_.one_in(4);
+        for (server& node : all_.nodes)
+            node.redis().config.info_denied_to_scripts = clients_run_info;
     }
 
     checker::history run() {
