@@ -177,7 +177,10 @@ void auditor::process::check_turn(const call& granted, const acquire_options& as
     const time now = owner_->all_->now();
     expect(!earlier.is_lost, "got a turn on a lease that was lost");
     const interval ttl = asked.ttl.value_or(max_ttl_);
-    expect(who_->remaining(granted) + 1ms >= std::min<interval>(ttl, 2s) / 3,
+    const auto loss = granted->lease->loss();
+    const bool is_closed_in_same_step = loss && loss->detail == "its client was closed";
+    expect(is_closed_in_same_step ||
+               who_->remaining(granted) + 1ms >= std::min<interval>(ttl, 2s) / 3,
            "got a turn with too little validity");
     // A client that had not yet subscribed learns of a break only when it renews.
     const bool was_told = owner_->checks_order_ && started_at_ + time_to_hear <= earlier.broken_at;

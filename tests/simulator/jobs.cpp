@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <map>
 #include <set>
 
 namespace redlock::sim {
@@ -74,6 +75,9 @@ private:
         time started_at{};
         time is_well_from{};
         bool is_struck = false;
+
+        /// For each node that forgot while this service was away, when the service came back.
+        std::map<std::size_t, time> noticed_at{};
     };
 
     static std::int64_t number_of(std::chrono::sys_seconds tick) {
@@ -205,12 +209,16 @@ private:
         };
         if (kind != 0)
             hold(true);
-        all_.after(length, [=, this, &struck] {
+        all_.after(length, [=, this, &struck, last_look = all_.now() - 1s] {
             if (kind < 2)
                 return deploy(place);
             hold(false);
             struck.is_struck = false;
             struck.is_well_from = all_.now();
+            for (std::size_t node = 0; node != nodes_.size(); ++node) {
+                if (nodes_[node].forgot_at >= last_look)
+                    struck.noticed_at[node] = all_.now();
+            }
         });
     }
 
@@ -222,15 +230,24 @@ private:
             return;
         // A server's uptime is known only to the second, and a flush shows at a health check.
         const time earliest = now - phase - node_skew - 2s;
-        const auto knowing = std::ranges::count_if(nodes_, [&](const node_history& each) {
-            return each.is_well_from + settling < now && each.forgot_at < earliest;
-        });
+        const auto has_knowing_quorum = [&](const service& asking) {
+            std::size_t knowing = 0;
+            for (std::size_t node = 0; node != nodes_.size(); ++node) {
+                const auto late = asking.noticed_at.find(node);
+                if (nodes_[node].is_well_from + settling < now &&
+                    nodes_[node].forgot_at < earliest &&
+                    (late == asking.noticed_at.end() || late->second < earliest))
+                    ++knowing;
+            }
+            return 2 * knowing > nodes_.size();
+        };
         const std::int64_t tick = (wall_origin + now) / job_period;
         const auto can_run = [&](const service& each) {
             return !each.is_struck && each.is_well_from + settling < now &&
-                   (each.started_at < earliest || has_history_before(tick));
+                   (each.started_at < earliest || has_history_before(tick)) &&
+                   has_knowing_quorum(each);
         };
-        if (2 * knowing > std::ssize(nodes_) && std::ranges::any_of(services_, can_run))
+        if (std::ranges::any_of(services_, can_run))
             due_.insert(tick);
     }
 
