@@ -27,7 +27,9 @@ inline words allow_as_documented(const redis_server& server, const std::string& 
     std::istringstream rule{listing_in(page, "ACL SETUSER")};
     words acl{std::istream_iterator<std::string>{rule}, {}};
     if (server.is_version_6_0())
-        std::erase_if(acl, [](const std::string& word) { return word.starts_with('&'); });
+        std::erase_if(acl, [](const std::string& word) {
+            return word.starts_with('&') || word == "+ssubscribe" || word == "+spublish";
+        });
     if (const std::string reply = server.command(acl); reply != "OK")
         throw std::runtime_error{reply};
     return acl;

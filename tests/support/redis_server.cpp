@@ -123,7 +123,7 @@ void redis_server::restart() {
 }
 
 std::string redis_server::info(std::string_view field) const {
-    const std::string all = command({"INFO", "everything"});
+    const std::string all = command({"INFO", "all"});
     const std::string label = fmt::format("\n{}:", field);
     const std::size_t start = all.find(label);
     if (start == std::string::npos)
