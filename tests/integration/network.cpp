@@ -88,22 +88,36 @@ BOOST_AUTO_TEST_CASE(a_cancelled_acquire_is_unlocked_where_it_was_never_answered
 }
 
 BOOST_AUTO_TEST_CASE(the_late_clean_up_of_one_attempt_spares_the_next) {
-    client a = connect(options(through_proxies()));
+    client_options lasting = options(through_proxies());
+    lasting.ttl = lasting.max_ttl = 1h;
+    client a = connect(lasting);
     for (support::fault_proxy& proxy : proxies)
         proxy.requests(flow::hold);
-    BOOST_TEST(acquire(a, "lock", {.timeout = 100ms}).report().code == errc::timed_out);
-    for (support::fault_proxy& proxy : proxies) {
+    asio::cancellation_signal signal;
+    std::future<lease> cancelled =
+        a.async_acquire("lock", asio::bind_cancellation_slot(signal.slot(), asio::use_future));
+    for (support::fault_proxy& proxy : proxies)
+        BOOST_TEST_REQUIRE(wait_until([&] { return proxy.holds("SET"); }));
+    asio::post(thread, [&] { signal.emit(asio::cancellation_type::total); });
+    cancelled.wait();
+
+    for (std::size_t node = 0; node != 3; ++node) {
+        support::fault_proxy& proxy = proxies[node];
         BOOST_TEST_REQUIRE(wait_until([&] { return proxy.holds("'DEL', unpack"); }));
         proxy.cut();
         proxy.requests(flow::pass);
+        // Until the client has noticed the cut, it would send the next attempt into it.
+        BOOST_TEST_REQUIRE(wait_until([&] { return proxy.connections_accepted() == 2; }));
+        BOOST_TEST_REQUIRE(becomes(a, node, node_state::voting));
     }
     const lease held = acquire(a, "lock");
     BOOST_TEST_REQUIRE(wait_until([&] { return copies_of(held) == 3; }));
 
+    // No renewal is due, so only the clean-up runs MGET.
     for (std::size_t node = 0; node != 3; ++node) {
+        const std::string before = nodes[node].info("cmdstat_mget");
         proxies[node].deliver_cut();
-        BOOST_TEST(
-            wait_until([&] { return nodes[node].info("cmdstat_set").starts_with("calls=2,"); }));
+        BOOST_TEST(wait_until([&] { return nodes[node].info("cmdstat_mget") != before; }));
     }
     BOOST_TEST(copies_of(held) == 3);
 }

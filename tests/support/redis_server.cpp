@@ -6,6 +6,8 @@
 #include <hiredis/hiredis.h>
 #include <spdlog/fmt/fmt.h>
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <memory>
 #include <span>
@@ -51,6 +53,9 @@ std::string redis_command(std::uint16_t port, const words& command,
         redisConnectWithTimeout("127.0.0.1", port, limit), redisFree};
     if (!connection || connection->err != 0 || redisSetTimeout(connection.get(), limit) != REDIS_OK)
         return std::string{no_answer};
+    // Tests poll with this, and would use up the ports if each connection stayed in TIME_WAIT.
+    const ::linger reset_on_close{1, 0};
+    ::setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &reset_on_close, sizeof reset_on_close);
     for (const words& first : prelude)
         run(*connection, first);
     return run(*connection, command);
