@@ -45,7 +45,7 @@ if #KEYS > 4 or field(replication, 'repl_backlog_active') == '1' or
     found[11] = 1
   end
   -- The caller's INFO may be older than the promotion, and then this script has put the key back.
-  local needs_info = found[11] == 0 or #ARGV[4] > 1
+  local needs_info = found[11] == 0 or caller_ran_info
   if needs_info and found[1] ~= '' then
     found[5] = 1
   end

@@ -2,9 +2,10 @@
 -- marker; the text of INFO, for a server that denies it to scripts; and, if the caller has seen the
 -- clock step forward, within how many ms that was.
 local marker = KEYS[1]
+local caller_ran_info = #ARGV[4] > 1
 
 local function info(section)
-  if #ARGV[4] > 1 then
+  if caller_ran_info then
     return ARGV[4]
   end
   local text = redis.pcall('INFO', section)
@@ -79,7 +80,8 @@ local function check_marker(server, replication, stats)
   end
   -- A reset of the statistics also makes the count of commands fall. The count is not used if the
   -- caller ran INFO, since that text may be older than the count in the marker.
-  local commands = evicts and #ARGV[4] <= 1 and tonumber(field(stats, 'total_commands_processed'))
+  local commands = evicts and not caller_ran_info and
+                   tonumber(field(stats, 'total_commands_processed'))
   local epoch, since, cause, known_run_id, known_replid, known_evictions, known_commands = unpack(
     redis.call('HMGET', marker, 'epoch', 'since', 'cause', 'run_id', 'replid', 'evictions', 'commands'))
   since = tonumber(since)
