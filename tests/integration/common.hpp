@@ -41,6 +41,13 @@ struct live_nodes : support::captured_log {
                 .logger = logger};
     }
 
+    /// No key expires, and no renewal repairs one, while a test runs.
+    [[nodiscard]] client_options lasting_options(words addresses = {}) const {
+        client_options lasting = options(std::move(addresses));
+        lasting.ttl = lasting.max_ttl = 1h;
+        return lasting;
+    }
+
     [[nodiscard]] client_options guarded_options(words addresses = {}) const {
         client_options guarded = options(std::move(addresses));
         guarded.restart_guard = true;

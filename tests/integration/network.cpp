@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(no_call_waits_for_a_frozen_node_and_it_keeps_no_key) {
 }
 
 BOOST_AUTO_TEST_CASE(more_output_than_a_socket_takes_arrives_whole) {
-    client a = connect();
+    client a = connect(lasting_options());
     nodes[2].freeze();
     std::vector<lease> leases;
     while (leases.size() != 2000)
@@ -71,9 +71,7 @@ BOOST_AUTO_TEST_CASE(replies_slower_than_the_validity_are_too_slow) {
 }
 
 BOOST_AUTO_TEST_CASE(a_cancelled_acquire_is_unlocked_where_it_was_never_answered) {
-    client_options lasting = options(through_proxies());
-    lasting.ttl = lasting.max_ttl = 1h;
-    client a = connect(lasting);
+    client a = connect(lasting_options(through_proxies()));
     for (support::fault_proxy& proxy : proxies)
         proxy.replies(flow::hold);
     asio::cancellation_signal signal;
@@ -88,9 +86,7 @@ BOOST_AUTO_TEST_CASE(a_cancelled_acquire_is_unlocked_where_it_was_never_answered
 }
 
 BOOST_AUTO_TEST_CASE(the_late_clean_up_of_one_attempt_spares_the_next) {
-    client_options lasting = options(through_proxies());
-    lasting.ttl = lasting.max_ttl = 1h;
-    client a = connect(lasting);
+    client a = connect(lasting_options(through_proxies()));
     for (support::fault_proxy& proxy : proxies)
         proxy.requests(flow::hold);
     asio::cancellation_signal signal;

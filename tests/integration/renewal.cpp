@@ -55,9 +55,7 @@ BOOST_AUTO_TEST_CASE(of_ten_thousand_leases_only_the_one_whose_key_became_a_list
 }
 
 BOOST_AUTO_TEST_CASE(ten_thousand_releases_in_the_middle_of_renewals_leave_nothing) {
-    client_options lasting = options();
-    lasting.ttl = lasting.max_ttl = 1h;
-    client a = connect(lasting);
+    client a = connect(lasting_options());
     for (int cycle = 0; cycle != 10'000; ++cycle) {
         const lease held = acquire(a, "lock");
         if (cycle % 3 == 0)
