@@ -41,7 +41,7 @@ struct live_nodes : support::captured_log {
                 .logger = logger};
     }
 
-    /// No key expires, and no renewal repairs one, while a test runs.
+    /// A lease that was not waited for neither expires nor is renewed while a test runs.
     [[nodiscard]] client_options lasting_options(words addresses = {}) const {
         client_options lasting = options(std::move(addresses));
         lasting.ttl = lasting.max_ttl = 1h;

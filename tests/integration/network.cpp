@@ -90,12 +90,14 @@ BOOST_AUTO_TEST_CASE(the_late_clean_up_of_one_attempt_spares_the_next) {
     for (support::fault_proxy& proxy : proxies)
         proxy.requests(flow::hold);
     asio::cancellation_signal signal;
-    std::future<lease> cancelled =
-        a.async_acquire("lock", asio::bind_cancellation_slot(signal.slot(), asio::use_future));
+    std::future<lease> cancelled = a.async_acquire(
+        "lock", with_report(asio::bind_cancellation_slot(signal.slot(), asio::use_future)));
     for (support::fault_proxy& proxy : proxies)
         BOOST_TEST_REQUIRE(wait_until([&] { return proxy.holds("SET"); }));
     asio::post(thread, [&] { signal.emit(asio::cancellation_type::total); });
-    cancelled.wait();
+    BOOST_CHECK_EXCEPTION((void)cancelled.get(), error, [](const error& ended) {
+        return ended.code() == asio::error::operation_aborted;
+    });
 
     for (std::size_t node = 0; node != 3; ++node) {
         support::fault_proxy& proxy = proxies[node];
